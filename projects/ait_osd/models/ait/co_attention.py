@@ -1,0 +1,58 @@
+"""The necks that mix target and query before the RPN: AIT's MCA (equations 4 and 5) and CoAE's non-local block.
+
+Both take the target (B, C, H, W), the query (B, C, h, w) and an optional (B, H * W) mask that is False at the
+target's padding, and return the two maps in their own shapes. A target of batch size 1 serves all B queries.
+"""
+
+from mmcv.cnn import build_norm_layer
+from torch import Tensor, nn
+
+from ait_osd.models.ait.spa import SelectiveParallelAttention
+from ait_osd.models.ait.tokens import to_map, to_tokens
+from ait_osd.registry import MODELS
+
+
+@MODELS.register_module()
+class MultiHeadCoAttention(nn.Module):
+    """Each image's cells attend to the other image's, through a bottleneck of `width` channels."""
+
+    def __init__(self, channels: int = 1024, width: int = 512, num_heads: int = 8, dropout: float = 0.1) -> None:
+        super().__init__()
+        self.target_in = nn.Linear(channels, width)
+        self.query_in = nn.Linear(channels, width)
+        self.target_attention = SelectiveParallelAttention(width, num_heads, dropout)
+        self.query_attention = SelectiveParallelAttention(width, num_heads, dropout)
+        self.target_out = nn.Linear(width, channels)
+        self.query_out = nn.Linear(width, channels)
+
+    def forward(self, target: Tensor, query: Tensor, mask: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        t, q = self.target_in(to_tokens(target)), self.query_in(to_tokens(query))
+        t, q = self.target_attention(t, q, x_mask=mask), self.query_attention(q, t, y_mask=mask)
+        return to_map(self.target_out(t), target), to_map(self.query_out(q), query)
+
+
+@MODELS.register_module()
+class NonLocalCoAttention(nn.Module):
+    """One affinity matrix, without a softmax, carries values both ways. It starts as the identity."""
+
+    def __init__(self, norm_cfg: dict, channels: int = 1024, width: int = 512) -> None:
+        super().__init__()
+        self.theta = nn.Linear(channels, width)
+        self.phi = nn.Linear(channels, width)
+        self.g = nn.Linear(channels, width)
+        self.target_out = self._zero_branch(width, channels, norm_cfg)
+        self.query_out = self._zero_branch(width, channels, norm_cfg)
+
+    def forward(self, target: Tensor, query: Tensor, mask: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        t, q = to_tokens(target), to_tokens(query)
+        affinity = self.theta(q) @ self.phi(t).mT  # (B, h * w, H * W)
+        share = 1 / t.shape[1] if mask is None else (mask / mask.sum(1, keepdim=True))[:, None]
+        for_target = (affinity.mT / q.shape[1]) @ self.g(q)
+        for_query = (affinity * share) @ self.g(t)
+        return target + self.target_out(to_map(for_target, target)), query + self.query_out(to_map(for_query, query))
+
+    @staticmethod
+    def _zero_branch(width: int, channels: int, norm_cfg: dict) -> nn.Module:
+        _, norm = build_norm_layer(norm_cfg, channels)
+        nn.init.zeros_(norm.weight)
+        return nn.Sequential(nn.Conv2d(width, channels, 1), norm)

@@ -1,0 +1,136 @@
+"""A Faster R-CNN whose two stages both see the query: the frame that AIT and CoAE share (AIT, figure 2)."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import torch
+from mmdet.structures import DetDataSample
+from mmengine import ConfigDict
+from mmengine.model import BaseModel
+from mmengine.structures import InstanceData
+from torch import Tensor
+from torchvision.ops import clip_boxes_to_image, nms
+
+from ait_osd.errors import InputError
+from ait_osd.models.contract import OneShotDetector, Query
+from ait_osd.models.patches import Patch, fit, fit_square, normalise
+from ait_osd.models.precision import full_precision
+from ait_osd.models.weights import fill, read_weights
+from ait_osd.registry import MODELS
+
+
+class Target(NamedTuple):
+    """An image's backbone features (1, C, H, W), with its (height, width) as resized and as given."""
+
+    features: Tensor
+    shape: tuple[int, int]
+    original_shape: tuple[int, int]
+
+
+@MODELS.register_module()
+class SiameseRCNN(BaseModel, OneShotDetector):
+    """One backbone for target and query, a co-attention `neck`, an RPN and a `SiameseRoIHead`.
+
+    `pretrained` is a hub name or a local file with a whole ResNet in torchvision's layout. It fills the backbone
+    and the RoI head's res5.
+    """
+
+    def __init__(
+        self,
+        data_preprocessor: dict,
+        backbone: dict,
+        neck: dict,
+        rpn_head: dict,
+        roi_head: dict,
+        train_cfg: ConfigDict,
+        test_cfg: ConfigDict,
+        query_size: int = 128,
+        pretrained: str | None = None,
+    ) -> None:
+        super().__init__(data_preprocessor)
+        self.train_cfg, self.test_cfg, self.query_size, self.pretrained = train_cfg, test_cfg, query_size, pretrained
+        self.backbone = MODELS.build(backbone)
+        self.neck = MODELS.build(neck)
+        self.rpn_head = MODELS.build(dict(rpn_head, train_cfg=train_cfg.rpn, test_cfg=test_cfg.rpn))
+        self.roi_head = MODELS.build(dict(roi_head, train_cfg=train_cfg.rcnn))
+        torch.nn.Module.to(self, memory_format=torch.channels_last)  # BaseModel.to takes devices only
+
+    def init_weights(self) -> None:
+        super().init_weights()
+        if self.pretrained:
+            weights = read_weights(self.pretrained)
+            fill(self.backbone, weights, self.pretrained)
+            fill(self.roi_head.shared_head, weights, self.pretrained)
+
+    def forward(self, inputs: Tensor, data_samples: Sequence[DetDataSample], mode: str = "loss") -> dict[str, Tensor]:
+        """The losses of a padded batch of targets, whose samples each hold a `query` crop and its `query_label`."""
+        if mode != "loss":
+            raise ValueError("Predictions come from encode_query, encode_target and match, as in PairTestLoop.")
+        metas = [sample.metainfo for sample in data_samples]
+        target = self.backbone(inputs)[-1]
+        query = self._embed_crops([sample.query for sample in data_samples])
+        target, query = self.neck(target, query, self._unpadded_cells(target, metas))
+
+        rpn_outputs = self._rpn(target)
+        with full_precision(target):
+            boxes = [sample.gt_instances.bboxes for sample in data_samples]  # of every seen class, as one class
+            truth = [InstanceData(bboxes=each, labels=each.new_zeros(len(each), dtype=torch.long)) for each in boxes]
+            ignored = [sample.get("ignored_instances") for sample in data_samples]
+            losses = self.rpn_head.loss_by_feat(*rpn_outputs, truth, metas, ignored)
+        with torch.no_grad():
+            proposals = self._proposals(rpn_outputs, metas, self.train_cfg.rpn_proposal)
+        return losses | self.roi_head.loss(target, query, proposals, data_samples)
+
+    def encode_query(self, patches: Sequence[Patch]) -> list[Tensor]:
+        return list(self._embed_crops([patch.crop() for patch in patches]))
+
+    def encode_target(self, images: Sequence[Tensor]) -> list[Target]:
+        targets = []
+        for image in images:  # one at a time: padding to a common canvas would change the features
+            resized = fit(image, self.test_cfg.scale)
+            features = self.backbone(normalise(resized[None], self.data_preprocessor))[-1]
+            targets.append(Target(features, (resized.shape[1], resized.shape[2]), (image.shape[1], image.shape[2])))
+        return targets
+
+    def match(self, target: Target, queries: Sequence[Query]) -> list[InstanceData]:
+        if any(query.negatives for query in queries):
+            raise InputError("AIT and CoAE cannot use negative examples. Leave them out, or use another model.")
+        examples = [example for query in queries for example in query.positives]
+        step = self.test_cfg.pairs_per_batch
+        found = (
+            instances
+            for start in range(0, len(examples), step)
+            for instances in self._search(target, torch.stack(examples[start : start + step]))
+        )
+        return [self._best(InstanceData.cat(list(islice(found, len(query.positives)))), target) for query in queries]
+
+    def _embed_crops(self, crops: Sequence[Tensor]) -> Tensor:
+        squares = torch.stack([fit_square(crop, self.query_size) for crop in crops])
+        return self.backbone(normalise(squares, self.data_preprocessor))[-1]
+
+    def _unpadded_cells(self, features: Tensor, metas: Sequence[dict]) -> Tensor:
+        """(B, H * W), True where a cell's first pixel is in the image."""
+        shapes = features.new_tensor([meta["img_shape"][:2] for meta in metas], dtype=torch.long)
+        rows, columns = (torch.arange(n, device=features.device) * self.roi_head.stride for n in features.shape[2:])
+        return ((rows < shapes[:, :1])[:, :, None] & (columns < shapes[:, 1:])[:, None]).flatten(1)
+
+    def _rpn(self, target: Tensor) -> list[list[Tensor]]:
+        return [[level.float() for level in levels] for levels in self.rpn_head([target])]
+
+    def _proposals(self, rpn_outputs: list[list[Tensor]], metas: Sequence[dict], cfg: ConfigDict) -> list[Tensor]:
+        return [found.bboxes for found in self.rpn_head.predict_by_feat(*rpn_outputs, batch_img_metas=metas, cfg=cfg)]
+
+    def _search(self, target: Target, examples: Tensor) -> list[InstanceData]:
+        features, examples = self.neck(target.features, examples)
+        metas = [{"img_shape": target.shape}] * len(examples)
+        return self.roi_head.predict(features, examples, self._proposals(self._rpn(features), metas, self.test_cfg.rpn))
+
+    def _best(self, found: InstanceData, target: Target) -> InstanceData:
+        """Map to the original image and suppress duplicates, which leaves each object's best example."""
+        (height, width), (original_height, original_width) = target.shape, target.original_shape
+        scale = found.bboxes.new_tensor([original_width / width, original_height / height] * 2)
+        found.bboxes = clip_boxes_to_image(found.bboxes * scale, target.original_shape)
+        found.accepted = found.scores >= self.test_cfg.threshold
+        found = found[(found.bboxes[:, 2:] > found.bboxes[:, :2]).all(1)]
+        return found[nms(found.bboxes, found.scores, self.test_cfg.nms_iou)]

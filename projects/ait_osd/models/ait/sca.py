@@ -1,0 +1,27 @@
+"""Selective Channel Attention (AIT, section 3.3): a selective-kernel block over a 1x1 and a 3x3 branch."""
+
+import torch
+from torch import Tensor, nn
+
+from ait_osd.registry import MODELS
+
+
+@MODELS.register_module()
+class SelectiveChannelAttention(nn.Module):
+    """Mixes the two branches under a per-channel softmax gate."""
+
+    def __init__(self, channels: int = 1024, groups: int = 8, reduction: int = 16) -> None:
+        super().__init__()
+        self.narrow = nn.Conv2d(channels, channels, 1, groups=groups)
+        self.wide = nn.Conv2d(channels, channels, 3, padding=1, groups=groups)
+        hidden = channels // reduction
+        self.gate = nn.Sequential(nn.Linear(channels, hidden), nn.Linear(hidden, 2 * channels))
+        for conv in (self.narrow, self.wide):
+            nn.init.kaiming_normal_(conv.weight, mode="fan_out", nonlinearity="relu")
+            nn.init.zeros_(conv.bias)  # type: ignore[arg-type]
+
+    def forward(self, features: Tensor) -> Tensor:
+        """(N, C, H, W) to the same shape."""
+        narrow, wide = self.narrow(features).relu_(), self.wide(features).relu_()
+        gate = self.gate((narrow + wide).mean((2, 3))).unflatten(1, (2, -1, 1, 1)).softmax(1)
+        return torch.lerp(narrow, wide, gate[:, 1].to(wide.dtype))

@@ -1,0 +1,89 @@
+"""The Adaptive Image Transformer (AIT, section 3.2): translates each proposal onto the query's grid."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from ait_osd.models.ait.spa import SelectiveParallelAttention
+from ait_osd.models.ait.tokens import to_map, to_tokens
+from ait_osd.registry import MODELS
+
+Pool = Callable[[Tensor], Tensor]
+"""RoIAlign with its boxes bound: (B, C, H, W) to (B, R, C, 7, 7)."""
+
+
+@MODELS.register_module()
+class AdaptiveImageTransformer(nn.Module):
+    """One encoder layer over a proposal's cells, and one decoder layer over the query's.
+
+    `causal` masks the decoder's self-attention, which gives the paper's AIT-MSPA.
+    """
+
+    def __init__(
+        self,
+        channels: int = 1024,
+        width: int = 512,
+        num_heads: int = 8,
+        hidden_width: int = 2048,
+        dropout: float = 0.1,
+        causal: bool = False,
+    ) -> None:
+        super().__init__()
+        self.causal = causal
+        self.proposal_in = nn.Linear(channels, width)
+        self.proposal_positions = Positions(width, dropout)
+        self.encoder_attention = SelectiveParallelAttention(width, num_heads, dropout)
+        self.encoder_ffn = FeedForward(width, hidden_width, dropout)
+        self.query_in = nn.Linear(channels, width)
+        self.query_positions = Positions(width, dropout)
+        self.decoder_attention = SelectiveParallelAttention(width, num_heads, dropout)
+        self.cross_attention = SelectiveParallelAttention(width, num_heads, dropout)  # the paper's SEDA
+        self.decoder_ffn = FeedForward(width, hidden_width, dropout)
+        self.output = nn.Linear(width, channels)
+        for parameter in self.parameters():
+            if parameter.dim() > 1:
+                nn.init.xavier_uniform_(parameter)
+
+    def forward(self, target: Tensor, query: Tensor, pool: Pool) -> tuple[Tensor, Tensor]:
+        """Return the translated proposals (B * R, C, h, w), and the query (B, C, h, w) as it came."""
+        # Pooling is linear, so the input projection runs once on the map instead of once on each proposal.
+        proposals = to_tokens(pool(to_map(self.proposal_in(to_tokens(target)), target)))
+        proposals = self.proposal_positions(proposals)
+        proposals = self.encoder_ffn(self.encoder_attention(proposals, proposals))
+
+        # Up to the cross-attention, the decoder is the same for all proposals of a pair.
+        tokens = self.query_positions(self.query_in(to_tokens(query)))
+        tokens = self.decoder_attention(tokens, tokens, causal=self.causal)
+        tokens = self.decoder_ffn(self.cross_attention(tokens[:, None], proposals))
+        return to_map(self.output(tokens).flatten(0, 1), query), query
+
+
+class Positions(nn.Module):
+    """Adds the 1-D sine table over the row-major token index, then dropout and LayerNorm."""
+
+    def __init__(self, width: int, dropout: float) -> None:
+        super().__init__()
+        self.dropout = nn.Dropout(dropout)
+        self.norm = nn.LayerNorm(width, eps=1e-6)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        count, width = tokens.shape[-2:]
+        frequencies = 10000 ** (-torch.arange(0, width, 2, device=tokens.device) / width)
+        angles = torch.arange(count, device=tokens.device)[:, None] * frequencies
+        table = torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)
+        return self.norm(self.dropout(tokens + table.to(tokens.dtype)))
+
+
+class FeedForward(nn.Module):
+    """The Transformer's post-norm feed-forward block."""
+
+    def __init__(self, width: int, hidden_width: int, dropout: float) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Linear(width, hidden_width), nn.ReLU(inplace=True), nn.Linear(hidden_width, width), nn.Dropout(dropout)
+        )
+        self.norm = nn.LayerNorm(width, eps=1e-6)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return self.norm(tokens + self.layers(tokens))

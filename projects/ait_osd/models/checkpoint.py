@@ -1,0 +1,105 @@
+"""The checkpoint format: tensors and plain values, the config among them, so that loading one runs no code."""
+
+from collections import Counter
+from collections.abc import Mapping
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from mmengine import ConfigDict, DefaultScope
+from torch import Tensor, nn
+
+from ait_osd.errors import InputError
+from ait_osd.models.weights import fill, read_tensors
+from ait_osd.registry import MODELS, TASK_UTILS, load_config
+
+FORMAT_VERSION = 1
+
+# Named in a `type`, but not through a registry.
+_OPS = {"nms", "soft_nms", "RoIAlign"}
+# Registered, but their arguments are evaluated as Python or name files and hub code to load.
+_UNSAFE_MODULES = (
+    "mmdet.models.detectors.kd_one_stage",
+    "mmdet.models.detectors.lad",
+    "mmdet.models.language_models",
+    "mmdet.models.task_modules.tracking",
+)
+
+
+def plain(value: Any) -> Any:
+    """Copy `value` using only what a weights-only `torch.load` accepts."""
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if value is None or isinstance(value, Tensor | str | int | float | Counter):
+        return value
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, tuple):
+        return tuple(map(plain, value))
+    if isinstance(value, list | range):
+        return list(map(plain, value))
+    if isinstance(value, PathLike):
+        return fspath(value)
+    raise InputError(f"A checkpoint holds plain values only, not {value!r}. Refer to it by a registered name.")
+
+
+def read_checkpoint(path: str | PathLike) -> dict[str, Any]:
+    """Read a checkpoint that `tools/train.py` wrote."""
+    checkpoint = read_tensors(path)
+    version = checkpoint.get("format_version") if isinstance(checkpoint, dict) else None
+    if not isinstance(version, int):
+        raise InputError(f"{path} is not an ait_osd checkpoint. Use one that tools/train.py wrote.")
+    if version > FORMAT_VERSION:
+        raise InputError(f"{path} has format version {version}; this release reads {FORMAT_VERSION}. Upgrade ait_osd.")
+    checkpoint["meta"].pop("config", None)  # we never write it, and mmengine's resume would execute it
+    return checkpoint
+
+
+def load_model(source: str | PathLike) -> nn.Module:
+    """Build a model, in eval mode, from a checkpoint or from a config that needs no training."""
+    if Path(source).suffix == ".py":
+        config = load_config(source)
+        model = _build(config.model)
+        if config.get("load_from"):
+            fill(model, read_checkpoint(config.load_from)["state_dict"], config.load_from)
+        else:
+            init_without_training(model, source)
+    else:
+        checkpoint = read_checkpoint(source)
+        model = _build(_vetted(checkpoint["config"]["model"], source))
+        fill(model, checkpoint["state_dict"], source)
+    return model.eval()
+
+
+def init_without_training(model: nn.Module, config: str | PathLike) -> None:
+    """Load the pretrained parts of a model that has no checkpoint, and refuse one that would output noise."""
+    if not getattr(model, "works_untrained", False):
+        raise InputError(f"The model in {config} has to be trained first. Give a checkpoint from tools/train.py.")
+    model.init_weights()
+
+
+def _build(config: dict) -> nn.Module:
+    with DefaultScope.overwrite_default_scope("mmdet"):
+        return MODELS.build(ConfigDict(config))
+
+
+def _vetted(config: Any, source: str | PathLike) -> Any:
+    """Copy a config from a file, checking each `type`: a registry imports any dotted name, and mmcv evaluates some."""
+    if isinstance(config, list | tuple):
+        return type(config)(_vetted(item, source) for item in config)
+    if not isinstance(config, dict):
+        return config
+    if "type" in config and not _is_safe_type(config["type"]):
+        raise InputError(
+            f"{source} names {config['type']!r}, which is not a registered part that a checkpoint may build. "
+            "If it is your own, pass --model a config that imports it and sets load_from."
+        )
+    return {key: _vetted(item, source) for key, item in config.items() if key not in ("init_cfg", "_scope_")}
+
+
+def _is_safe_type(name: Any) -> bool:
+    if not isinstance(name, str) or not name.isidentifier():
+        return False
+    part = MODELS.get(name) or TASK_UTILS.get(name)
+    return name in _OPS or (part is not None and not part.__module__.startswith(_UNSAFE_MODULES))

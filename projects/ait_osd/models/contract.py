@@ -1,0 +1,53 @@
+"""What evaluation, the inferencer and the command know of a detector."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mmengine.structures import InstanceData
+from torch import Tensor
+
+from ait_osd.errors import InputError
+from ait_osd.models.patches import Patch
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """One thing to look for: encoded examples of it, and of look-alikes that are not it."""
+
+    name: str
+    positives: tuple[Tensor, ...]
+    negatives: tuple[Tensor, ...] = ()
+
+
+class OneShotDetector(ABC):
+    """Three steps. The first two never see each other, so each runs once for any number of matches.
+
+    Images are (3, H, W) uint8 RGB of any size, on any device: a detector resizes and normalises them itself.
+    """
+
+    @abstractmethod
+    def encode_query(self, patches: Sequence[Patch]) -> list[Tensor]:
+        """Encode each example, for use in a `Query`."""
+
+    @abstractmethod
+    def encode_target(self, images: Sequence[Tensor]) -> list[Any]:
+        """Encode each image, independently of the others, for `match` and `segment`."""
+
+    @abstractmethod
+    def match(self, target: Any, queries: Sequence[Query]) -> list[InstanceData]:
+        """Rank the candidates in one encoded image, for each query.
+
+        Each result holds, best first: `bboxes` (N, 4) as (x0, y0, x1, y1) in the original image's pixels,
+        `scores` (N,) in [0, 1], and `accepted` (N,), the detector's own decision on which of them are matches.
+        """
+
+    def check_can_segment(self) -> None:
+        """Raise unless `segment` gives real masks."""
+        raise InputError(f"{type(self).__name__} gives boxes only. For masks, use a model with a trained mask head.")
+
+    def segment(self, target: Any, instances: InstanceData) -> Tensor:
+        """Return (N, H, W) boolean masks, at the original image's size, for rows of what `match` returned."""
+        self.check_can_segment()
+        raise NotImplementedError

@@ -1,0 +1,49 @@
+"""How a query is cut, padded and normalised, in training and inference alike."""
+
+from collections.abc import Sequence
+from math import ceil
+from typing import NamedTuple
+
+import torch
+from mmcv import rescale_size
+from mmengine.model import ImgDataPreprocessor
+from torch import Tensor
+from torchvision.transforms.v2.functional import pad, resize
+
+Box = tuple[float, float, float, float]
+"""(x0, y0, x1, y1) in pixels."""
+
+
+class Patch(NamedTuple):
+    """An object in its picture: a (3, H, W) uint8 RGB image, and a box or None for the whole image."""
+
+    image: Tensor
+    box: Sequence[float] | None = None
+
+    def crop(self) -> Tensor:
+        """The pixels in the box, at least one. Coordinates are truncated, and the end row and column excluded."""
+        if self.box is None:
+            return self.image
+        height, width = self.image.shape[1:]
+        x0, y0, x1, y1 = (max(int(value), 0) for value in self.box)
+        x0, y0 = min(x0, width - 1), min(y0, height - 1)
+        return self.image[:, y0 : max(y1, y0 + 1), x0 : max(x1, x0 + 1)]
+
+
+def fit(image: Tensor, scale: Sequence[int]) -> Tensor:
+    """Resize `image` to fit within `scale` (longer side, shorter side), as MMDetection's `Resize` does."""
+    width, height = rescale_size((image.shape[2], image.shape[1]), tuple(scale))
+    return resize(image, [max(height, 1), max(width, 1)], antialias=True)
+
+
+def fit_square(crop: Tensor, size: int) -> Tensor:
+    """Scale `crop` without distortion and centre it on a black `size` x `size` canvas."""
+    crop = fit(crop, (size, size))
+    rows, columns = size - crop.shape[1], size - crop.shape[2]
+    return pad(crop, [columns // 2, rows // 2, ceil(columns / 2), ceil(rows / 2)])
+
+
+def normalise(images: Tensor, preprocessor: ImgDataPreprocessor) -> Tensor:
+    """Move (N, 3, H, W) uint8 images to `preprocessor`'s device and apply its mean and deviation."""
+    images = images.to(preprocessor.device, memory_format=torch.channels_last)
+    return (images - preprocessor.mean) / preprocessor.std

@@ -1,0 +1,59 @@
+"""Pretrained weights, from the Hugging Face hub or a local file. Nothing here runs code from a file."""
+
+import pickle
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from huggingface_hub import hf_hub_download
+from torch import Tensor, nn
+
+from ait_osd.errors import InputError
+
+
+def model_file(source: str, filename: str) -> Path:
+    """Find `filename` of a model that is a local folder, or a name on the hub such as `timm/resnet50.tv_in1k`."""
+    if (Path(source) / filename).is_file():
+        return Path(source) / filename
+    try:
+        return Path(hf_hub_download(source, filename))
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot load {source}: there is no such file or folder with a {filename}, and huggingface.co did not "
+            f"supply it ({type(error).__name__}). Check the name and the network."
+        ) from error
+
+
+def read_tensors(path: str | PathLike) -> Any:
+    """Read a safetensors file, or a PyTorch file of tensors and plain values."""
+    try:
+        if Path(path).suffix == ".safetensors":
+            return safetensors.torch.load_file(path)
+        return torch.load(path, map_location="cpu", weights_only=True)
+    except FileNotFoundError as error:
+        raise InputError(f"{path} does not exist.") from error
+    except (pickle.UnpicklingError, safetensors.SafetensorError, OSError, RuntimeError, EOFError, LookupError) as error:
+        raise InputError(
+            f"Cannot load {path}: it is cut short, is no weights file, or holds Python objects, which could run code."
+        ) from error
+
+
+def read_weights(source: str) -> dict[str, Tensor]:
+    """Read the state dict in a local file, a model folder or a hub model."""
+    weights = read_tensors(source if Path(source).is_file() else model_file(source, "model.safetensors"))
+    return {key.removeprefix("module."): value for key, value in weights.get("state_dict", weights).items()}
+
+
+def fill(module: nn.Module, weights: Mapping[str, Tensor], source: str | PathLike) -> None:
+    """Load all of `module` from `weights`, which may hold more. Nothing stays random unnoticed."""
+    wanted = {key: value for key, value in module.state_dict().items() if not key.endswith("num_batches_tracked")}
+    unfit = [key for key, value in wanted.items() if key not in weights or weights[key].shape != value.shape]
+    if unfit:
+        raise InputError(
+            f"{source} does not fit this {type(module).__name__}: {len(unfit)} of {len(wanted)} tensors are missing "
+            f"or differ in shape, the first being {unfit[0]}. Check that the weights and the config belong together."
+        )
+    module.load_state_dict({key: weights[key] for key in wanted}, strict=False)
