@@ -1,0 +1,77 @@
+"""The examples that queries are drawn from: one ordered pool for each class."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ait_osd.datasets.sources import read_coco_json
+from ait_osd.errors import InputError, check_class_names
+from ait_osd.images import read_image
+from ait_osd.models.patches import Box, Patch
+
+_Entry = tuple[int, int, Sequence[float]]  # label, image index, box
+
+
+class Example(NamedTuple):
+    """An annotated object that serves as a query."""
+
+    path: str
+    box: Box
+
+    def load(self) -> Patch:
+        return Patch(read_image(self.path), self.box)
+
+
+class Pool(Sequence[Example]):
+    """One class's examples, in an array, which loader workers share instead of copying."""
+
+    def __init__(self, paths: Sequence[str], rows: list[tuple[float, ...]]) -> None:
+        self._paths, self._rows = paths, np.array(rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, index: int) -> Example:  # type: ignore[override]
+        image, x0, y0, x1, y1 = self._rows[index].tolist()
+        return Example(self._paths[int(image)], (x0, y0, x1, y1))
+
+
+def build_pools(
+    images: Sequence[dict], classes: Sequence[str], min_side: float = 1, min_area: float = 1, file: str | None = None
+) -> dict[int, Pool]:
+    """Pool, by label, the objects that are no crowd and large enough, or else exactly those listed in `file`.
+
+    `file` is in COCO format, for instance a filtered copy of the annotations. The order is that of the images and
+    then of their objects, or that of `file`. A class without an example has no pool.
+    """
+    entries = _listed(file, images, classes) if file else _large_enough(images, min_side, min_area)
+    rows = defaultdict(list)
+    for label, image, box in entries:
+        rows[label].append((image, *box))
+    paths = [image["img_path"] for image in images]
+    return {label: Pool(paths, rows[label]) for label in sorted(rows)}
+
+
+def _large_enough(images: Iterable[dict], min_side: float, min_area: float) -> Iterator[_Entry]:
+    for index, image in enumerate(images):
+        for instance in image["instances"]:
+            x0, y0, x1, y1 = instance["bbox"]
+            if not instance["crowd"] and min(x1 - x0, y1 - y0) >= min_side and (x1 - x0) * (y1 - y0) >= min_area:
+                yield instance["bbox_label"], index, instance["bbox"]
+
+
+def _listed(file: str, images: Sequence[dict], classes: Sequence[str]) -> Iterator[_Entry]:
+    content = read_coco_json(file, keys=("annotations", "categories"))
+    indices = {str(image["img_id"]): index for index, image in enumerate(images)}
+    try:
+        names = {category["id"]: category["name"] for category in content["categories"]}
+        check_class_names(names.values(), classes, f"The data set that {file} belongs to")
+        for annotation in content["annotations"]:
+            x, y, width, height = annotation["bbox"]
+            # A pool may cover more than is in use, as when strict mode drops images.
+            if (index := indices.get(str(annotation["image_id"]))) is not None:
+                yield classes.index(names[annotation["category_id"]]), index, (x, y, x + width, y + height)
+    except KeyError as error:
+        raise InputError(f"The query pool {file} is not in COCO format: {error} is missing.") from error

@@ -1,0 +1,86 @@
+"""The base of the pair data sets: annotated images, their classes split by name into seen and unseen."""
+
+import logging
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+from mmengine.dataset import BaseDataset
+from mmengine.logging import print_log
+
+from ait_osd.datasets.pools import Pool, build_pools
+from ait_osd.datasets.sources import NamedCocoDataset, NamedVOCDataset
+from ait_osd.errors import InputError, check_class_names
+from ait_osd.registry import DATASETS
+
+
+class SplitDataset(BaseDataset):
+    """Joins one or more annotated data sets by class name.
+
+    Args:
+        source: The config of a `NamedCocoDataset` or `NamedVOCDataset`, or a list of them.
+        split: Class names under `seen`, `unseen` or both. A list that is left out holds all the other classes;
+            with no split, every class is seen.
+        query_pool: Arguments of `build_pools`.
+    """
+
+    def __init__(
+        self, source: dict | list[dict], split: dict | None = None, query_pool: dict | None = None, **kwargs: Any
+    ) -> None:
+        self._sources = source if isinstance(source, list | tuple) else [source]
+        self._split, self._query_pool = split or {}, query_pool or {}
+        super().__init__(**kwargs)
+
+    @property
+    def classes(self) -> Sequence[str]:
+        return self._metainfo["classes"]
+
+    def labels(self, group: str) -> set[int]:
+        """The labels of the "seen" or the "unseen" classes."""
+        return {self.classes.index(name) for name in self._metainfo[group]}
+
+    def load_data_list(self) -> list[dict]:
+        labels: dict[str, int] = {}
+        images = []
+        for config in self._sources:
+            source = DATASETS.build(dict(config, serialize_data=False))
+            if not isinstance(source, NamedCocoDataset | NamedVOCDataset):
+                raise InputError(f"A source must be a NamedCocoDataset or a NamedVOCDataset, not {config['type']}.")
+            joint = [labels.setdefault(name, len(labels)) for name in source.metainfo["classes"]]
+            for image in source.data_list:
+                for instance in image["instances"]:
+                    instance["bbox_label"] = joint[instance["bbox_label"]]
+            images += source.data_list
+        if missing := [image["img_path"] for image in images if not Path(image["img_path"]).is_file()]:
+            raise InputError(f"{len(missing)} annotated images do not exist, the first being {missing[0]}.")
+        self._metainfo.update(classes=tuple(labels), **resolve_split(list(labels), **self._split))
+        return images
+
+    def pool_queries(self, images: Sequence[dict], labels: Collection[int]) -> dict[int, Pool]:
+        """Pool the examples of `labels` in `images`, and list the classes that have none."""
+        pools = build_pools(images, self.classes, **self._query_pool)
+        pools = {label: pool for label, pool in pools.items() if label in labels}
+        if not pools:
+            raise InputError("No class has a usable query. Check the split, the annotations and query_pool.")
+        if left_out := [self.classes[label] for label in sorted(labels) if label not in pools]:
+            print_log(f"Left out, for want of a usable query: {', '.join(left_out)}", "current", logging.WARNING)
+        return pools
+
+
+def resolve_split(
+    classes: Sequence[str], seen: Sequence[str] | None = None, unseen: Sequence[str] | None = None
+) -> dict[str, tuple[str, ...]]:
+    """Complete a split, and check its names."""
+    check_class_names([*(seen or ()), *(unseen or ())], classes, "The data set")
+    if seen is None:
+        seen = [name for name in classes if name not in (unseen or ())]
+    if unseen is None:
+        unseen = [name for name in classes if name not in seen]
+    if both := sorted({*seen} & {*unseen}):
+        raise InputError(f"The split has {', '.join(both)} as both seen and unseen.")
+    return {"seen": tuple(seen), "unseen": tuple(unseen)}
+
+
+def labels_in(image: dict, crowds: bool = False) -> set[int]:
+    """The labels of an image's objects."""
+    return {instance["bbox_label"] for instance in image["instances"] if crowds or not instance["crowd"]}

@@ -1,0 +1,132 @@
+"""Test pairs: the published seeded protocol, and two that show what it hides."""
+
+import json
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from torch import Tensor
+
+from ait_osd.datasets.pools import Example
+from ait_osd.datasets.split import SplitDataset, labels_in
+from ait_osd.datasets.transforms import read_annotated_image
+from ait_osd.errors import InputError
+from ait_osd.registry import DATASETS
+
+GROUPS = ("seen", "unseen")
+
+
+class Pair(NamedTuple):
+    """Search an image with `example`, and score what is found as the class `label` in one run of a protocol.
+
+    - "published": the class is in the image, and the example may be too.
+    - "all_images": the class may be absent, and the example is from another image.
+    - "wrong_query": the class is in the image, but the example is of one that is not.
+    """
+
+    protocol: str
+    run: int
+    label: int
+    example: Example
+
+
+@dataclass
+class TestImage:
+    """One item of `TestPairs`: a target's pixels, its annotations and all that it is asked."""
+
+    pixels: Tensor
+    info: dict
+    pairs: list[Pair]
+
+
+def shuffled(count: int, seed: int | str) -> list[int]:
+    """The order in which the published protocol takes queries from a pool of `count`."""
+    order = list(range(count))
+    random.Random(seed).shuffle(order)
+    return order
+
+
+@DATASETS.register_module()
+class TestPairs(SplitDataset):
+    """One item for each target image. Its pairs depend on the annotations and these arguments alone.
+
+    Args:
+        runs: The number of queries for each image and class. AP is computed for each run, then averaged.
+        seed_by: What seeds an image's queries: its "id" (COCO), or its "position" among the images that hold a
+            class of the same group (VOC).
+        groups: Which of "seen" and "unseen" to evaluate.
+        absent_classes: Adds the "all_images" protocol, with "all" of an image's absent classes or a seeded sample
+            of this many.
+        wrong_query: Adds the "wrong_query" protocol.
+    """
+
+    def __init__(
+        self,
+        runs: int = 5,
+        seed_by: Literal["id", "position"] = "position",
+        groups: Sequence[str] = GROUPS,
+        absent_classes: int | Literal["all"] = 0,
+        wrong_query: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        if runs < 1 or seed_by not in ("id", "position") or not {*groups} <= {*GROUPS}:
+            raise InputError('TestPairs needs runs >= 1, seed_by "id" or "position", and groups "seen" or "unseen".')
+        self.runs, self.seed_by, self.groups = runs, seed_by, groups
+        self.absent_classes, self.wrong_query = absent_classes, wrong_query
+        super().__init__(test_mode=True, **kwargs)
+
+    def filter_data(self) -> list[dict]:
+        self._metainfo.update(runs=self.runs, absent_classes=self.absent_classes)
+        groups = [self.labels(group) for group in self.groups]
+        self.pools = self.pool_queries(self.data_list, set().union(*groups))
+        for image in self.data_list:
+            image["seeds"] = {}
+        for labels in groups:
+            holders = (image for image in self.data_list if labels_in(image) & labels)
+            for position, image in enumerate(holders):
+                seed = image["img_id"] if self.seed_by == "id" else position
+                image["seeds"] |= dict.fromkeys(sorted(labels_in(image) & labels & self.pools.keys()), seed)
+        return [image for image in self.data_list if image["seeds"] or self.absent_classes]
+
+    def prepare_data(self, idx: int) -> TestImage:
+        info = self.get_data_info(idx)
+        return TestImage(read_annotated_image(info), info, list(self.pairs(info)))
+
+    def pairs(self, image: dict) -> Iterator[Pair]:
+        """All pairs of one image, given its annotations."""
+        rng = random.Random(f"absent {image['img_id']}")
+        absent = sorted(self.pools.keys() - labels_in(image, crowds=True))
+        rng.shuffle(absent)
+        # The two extra protocols share these examples, and an image is searched once for each distinct example.
+        strangers = {label: rng.choices(self.pools[label], k=self.runs) for label in absent[: self._absent_needed]}
+
+        for label, seed in image["seeds"].items():
+            pool = self.pools[label]
+            order = shuffled(len(pool), seed)
+            for run in range(self.runs):
+                start = run % len(order)
+                yield Pair("published", run, label, pool[order[start]])
+                if self.absent_classes:
+                    onwards = (pool[index] for index in chain(order[start:], order[:start]))
+                    if other := next((example for example in onwards if example.path != image["img_path"]), None):
+                        yield Pair("all_images", run, label, other)
+                if self.wrong_query and strangers:
+                    yield Pair("wrong_query", run, label, strangers[absent[0]][run])
+        if self.absent_classes:
+            for label, examples in strangers.items():
+                yield from (Pair("all_images", run, label, example) for run, example in enumerate(examples))
+
+    def save(self, path: str | Path) -> None:
+        """Write every pair as a line of JSON."""
+        with Path(path).open("w", encoding="utf-8") as file:
+            for image in map(self.get_data_info, range(len(self))):
+                for protocol, run, label, example in self.pairs(image):
+                    pair = {"protocol": protocol, "run": run, "class": self.classes[label], "target": image["img_path"]}
+                    print(json.dumps(pair | {"query": example.path, "box": example.box}), file=file)
+
+    @property
+    def _absent_needed(self) -> int | None:
+        return None if self.absent_classes == "all" else max(self.absent_classes, 1)

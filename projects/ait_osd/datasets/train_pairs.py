@@ -1,0 +1,49 @@
+"""Training pairs: each image with a freshly drawn query."""
+
+import random
+from collections import Counter
+from typing import Any
+
+from ait_osd.datasets.split import SplitDataset, labels_in
+from ait_osd.registry import DATASETS
+
+
+@DATASETS.register_module()
+class TrainPairs(SplitDataset):
+    """The images that hold a seen class, with the boxes of all seen classes and none of the unseen.
+
+    The query's class is one of the image's, drawn in inverse proportion to its number of objects in the data set.
+
+    Args:
+        strict: Drop the images that hold an unseen object. Otherwise such objects are background.
+        absent_fraction: The share of pairs whose query is of a class that the image lacks.
+    """
+
+    def __init__(self, strict: bool = False, absent_fraction: float = 0.0, **kwargs: Any) -> None:
+        self.strict, self.absent_fraction = strict, absent_fraction
+        super().__init__(**kwargs)
+
+    def filter_data(self) -> list[dict]:
+        seen, unseen = self.labels("seen"), self.labels("unseen")
+        images = [image for image in self.data_list if not (self.strict and labels_in(image, crowds=True) & unseen)]
+        for image in images:
+            image["instances"] = [
+                instance | {"ignore_flag": int(instance["crowd"])}  # VOC's difficult objects are trained on
+                for instance in image["instances"]
+                if instance["bbox_label"] in seen
+            ]
+        self.pools = self.pool_queries(images, seen)
+        self._counts = Counter(instance["bbox_label"] for image in images for instance in image["instances"])
+        return [image for image in images if labels_in(image) & self.pools.keys()]
+
+    def prepare_data(self, idx: int) -> Any:
+        image = self.get_data_info(idx)
+        label = self._draw_label(image)
+        return self.pipeline(image | {"query_label": label, "query_example": random.choice(self.pools[label])})
+
+    def _draw_label(self, image: dict) -> int:
+        absent = sorted(self.pools.keys() - labels_in(image, crowds=True))
+        if absent and random.random() < self.absent_fraction:
+            return random.choice(absent)
+        present = sorted(self.pools.keys() & labels_in(image))
+        return random.choices(present, [1 / self._counts[label] for label in present])[0]
