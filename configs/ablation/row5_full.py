@@ -1,0 +1,2 @@
+# MCA, AIT and SCA.
+_base_ = "../ait_voc.py"

@@ -1,0 +1,31 @@
+"""The `ait-osd` command. Heavy imports wait inside the functions, so that a wrong call fails at once."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from ait_osd import __version__
+from ait_osd.cli import average, detect, experiment
+from ait_osd.errors import InputError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Return 0 on success, 1 if some file was skipped and 2 for a wrong call."""
+    parser = argparse.ArgumentParser(prog="ait-osd", description="Show one example, find every other one.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary, configure in (
+        ("detect", "find a query's objects in images and folders", detect.configure),
+        ("train", "train the model of a config", experiment.configure_train),
+        ("test", "evaluate a checkpoint", experiment.configure_test),
+        ("average", "average the results of several splits into one table", average.configure),
+    ):
+        configure(commands.add_parser(name, help=summary, description=summary))
+    args = parser.parse_args(argv)
+    try:
+        return args.run(args)
+    except InputError as error:
+        # From a loader's worker, the message arrives as the last line of a traceback.
+        message = str(error).strip().splitlines()[-1].removeprefix("ait_osd.errors.InputError: ")
+        print(f"ait-osd: {message}", file=sys.stderr)
+        return 2

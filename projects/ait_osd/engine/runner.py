@@ -1,0 +1,82 @@
+"""mmengine's runner, with checkpoints that are written atomically and load without running code."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from mmengine.dist import master_only
+from mmengine.hooks import Hook
+from mmengine.model import is_model_wrapper
+from mmengine.runner import Runner
+from mmengine.runner.checkpoint import load_state_dict
+from torch import nn
+
+from ait_osd.compat.runner import GlooRunner
+from ait_osd.models.checkpoint import FORMAT_VERSION, init_without_training, plain, read_checkpoint
+from ait_osd.models.weights import fill
+from ait_osd.registry import RUNNERS
+
+
+def bare_model(runner: Runner) -> nn.Module:
+    """The runner's model without its data-parallel wrapper."""
+    return runner.model.module if is_model_wrapper(runner.model) else runner.model
+
+
+@RUNNERS.register_module()
+class OneShotRunner(GlooRunner):
+    """Reads and writes the format of `ait_osd.models.checkpoint`."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.register_hook(_PlainCheckpointHook(plain(self.cfg.to_dict())), priority="LOWEST")
+
+    def test(self) -> dict:
+        """Evaluate, with every weight loaded: a checkpoint that does not fit is an error."""
+        if not self._has_loaded and self.iter == 0:
+            if self._load_from:
+                self.load_checkpoint(self._load_from, strict=True)
+            else:
+                init_without_training(bare_model(self), self.cfg.filename)
+        return super().test()
+
+    @master_only
+    def save_checkpoint(self, out_dir: str, filename: str, *args: Any, **kwargs: Any) -> None:
+        partial = Path(out_dir, ".partial.pth")
+        super().save_checkpoint(out_dir, partial.name, *args, **kwargs)
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(Path(out_dir, filename))
+
+    def load_checkpoint(self, filename: str, map_location: Any = "cpu", strict: bool = False) -> dict:
+        """Load the weights that fit and log the rest, which suits fine-tuning. Resuming needs them all."""
+        checkpoint = read_checkpoint(filename)
+        self.call_hook("after_load_checkpoint", checkpoint=checkpoint)
+        if strict or self._resume:
+            fill(bare_model(self), checkpoint["state_dict"], filename)
+        else:
+            load_state_dict(bare_model(self), checkpoint["state_dict"], logger=self.logger)
+        self._has_loaded = True
+        self.logger.info(f"Loaded {filename}")
+        return checkpoint
+
+
+class _PlainCheckpointHook(Hook):
+    """Turns what mmengine is about to save into our format."""
+
+    def __init__(self, config: dict) -> None:
+        self.config = config
+
+    def before_save_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
+        del checkpoint["meta"]["cfg"]  # the config as Python source
+        hub = checkpoint["message_hub"]
+        info = {key: value for key, value in hub["runtime_info"].items() if key != "cfg"}
+        hub.update(log_scalars={}, runtime_info=info, resumed_keys=dict.fromkeys(info, True))
+        checkpoint.update(plain(checkpoint), config=self.config, format_version=FORMAT_VERSION)
+
+    def after_load_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
+        # mmengine deletes the best checkpoint on record when it finds a better one: never another run's.
+        info = checkpoint.get("message_hub", {}).get("runtime_info", {})
+        for key in [key for key in info if key.startswith("best_ckpt")]:
+            if not Path(info[key]).resolve().is_relative_to(Path(runner.work_dir).resolve()):
+                del info[key]
+                info.pop(key.replace("best_ckpt", "best_score"), None)
