@@ -1,4 +1,7 @@
-# AIT on COCO with all 80 classes seen: the base of the four splits.
-_base_ = ["_base_/models/ait_r50.py", "_base_/datasets/coco.py", "_base_/schedules/sgd_20e.py", "_base_/runtime.py"]
-
-model = dict(rpn_head=dict(anchor_generator=dict(scales=[4, 8, 16, 32])))
+# AIT with every class seen: the place to start for your own COCO-format data.
+_base_ = [
+    "_base_/models/ait_r50_coco.py",
+    "_base_/datasets/coco.py",
+    "_base_/schedules/sgd_20e.py",
+    "_base_/runtime.py",
+]

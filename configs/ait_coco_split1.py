@@ -1,8 +1,6 @@
-_base_ = "ait_coco.py"
-
-_unseen = [
-    "person", "airplane", "boat", "parking meter", "dog", "elephant", "backpack",
-    "suitcase", "sports ball", "skateboard", "wine glass", "spoon", "sandwich", "hot dog",
-    "chair", "dining table", "mouse", "microwave", "refrigerator", "scissors",
-]  # fmt: skip
-train_dataloader = val_dataloader = test_dataloader = dict(dataset=dict(split=dict(unseen=_unseen)))
+_base_ = [
+    "_base_/models/ait_r50_coco.py",
+    "_base_/datasets/coco_split1.py",
+    "_base_/schedules/sgd_20e.py",
+    "_base_/runtime.py",
+]

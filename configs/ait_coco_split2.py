@@ -1,8 +1,6 @@
-_base_ = "ait_coco.py"
-
-_unseen = [
-    "bicycle", "bus", "traffic light", "bench", "horse", "bear", "umbrella",
-    "frisbee", "kite", "surfboard", "cup", "bowl", "orange", "pizza",
-    "couch", "toilet", "remote", "oven", "book", "teddy bear",
-]  # fmt: skip
-train_dataloader = val_dataloader = test_dataloader = dict(dataset=dict(split=dict(unseen=_unseen)))
+_base_ = [
+    "_base_/models/ait_r50_coco.py",
+    "_base_/datasets/coco_split2.py",
+    "_base_/schedules/sgd_20e.py",
+    "_base_/runtime.py",
+]

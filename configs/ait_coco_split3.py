@@ -1,8 +1,6 @@
-_base_ = "ait_coco.py"
-
-_unseen = [
-    "car", "train", "fire hydrant", "bird", "sheep", "zebra", "handbag",
-    "skis", "baseball bat", "tennis racket", "fork", "banana", "broccoli", "donut",
-    "potted plant", "tv", "keyboard", "toaster", "clock", "hair drier",
-]  # fmt: skip
-train_dataloader = val_dataloader = test_dataloader = dict(dataset=dict(split=dict(unseen=_unseen)))
+_base_ = [
+    "_base_/models/ait_r50_coco.py",
+    "_base_/datasets/coco_split3.py",
+    "_base_/schedules/sgd_20e.py",
+    "_base_/runtime.py",
+]

@@ -1,8 +1,6 @@
-_base_ = "ait_coco.py"
-
-_unseen = [
-    "motorcycle", "truck", "stop sign", "cat", "cow", "giraffe", "tie",
-    "snowboard", "baseball glove", "bottle", "knife", "apple", "carrot", "cake",
-    "bed", "laptop", "cell phone", "sink", "vase", "toothbrush",
-]  # fmt: skip
-train_dataloader = val_dataloader = test_dataloader = dict(dataset=dict(split=dict(unseen=_unseen)))
+_base_ = [
+    "_base_/models/ait_r50_coco.py",
+    "_base_/datasets/coco_split4.py",
+    "_base_/schedules/sgd_20e.py",
+    "_base_/runtime.py",
+]

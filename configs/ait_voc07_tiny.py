@@ -2,13 +2,14 @@
 _base_ = "ait_voc07.py"
 
 _scale = (427, 256)
-_iterations = 2500
+_iterations = 4000
 
 model = dict(
     pretrained="timm/resnet18.a1_in1k",
-    backbone=dict(depth=18),
+    query_size=96,
+    backbone=dict(depth=18, frozen_stages=1),
     neck=dict(channels=256, width=128, num_heads=4, dropout=0.0),
-    rpn_head=dict(in_channels=256, feat_channels=128, anchor_generator=dict(scales=[2, 4, 8, 13])),
+    rpn_head=dict(in_channels=256, feat_channels=128, anchor_generator=dict(scales=[2, 3.5, 6, 9, 14])),
     roi_head=dict(
         relation=dict(channels=256, width=128, num_heads=4, hidden_width=256, dropout=0.0),
         channel_attention=dict(channels=256),
@@ -16,7 +17,7 @@ model = dict(
         embed_dims=512,
     ),
     train_cfg=dict(
-        rpn=dict(allowed_border=-1), rpn_proposal=dict(nms_pre=600, max_per_img=200), rcnn=dict(num_rois=32)
+        rpn=dict(allowed_border=-1), rpn_proposal=dict(nms_pre=1500, max_per_img=600), rcnn=dict(num_rois=32)
     ),
     test_cfg=dict(scale=_scale, rpn=dict(nms_pre=600, max_per_img=50)),
 )
@@ -28,15 +29,15 @@ train_dataloader = dict(
 )
 val_dataloader = test_dataloader = dict(num_workers=0)
 
-train_cfg = dict(_delete_=True, type="QuickResumeLoop", max_iters=_iterations, val_interval=1250)
+train_cfg = dict(_delete_=True, type="QuickResumeLoop", max_iters=_iterations, val_interval=2000)
 optim_wrapper = dict(
     type="MixedPrecisionOptimWrapper",
     optimizer=dict(_delete_=True, type="AdamW", lr=5e-4, weight_decay=1e-4, fused=True),
-    paramwise_cfg=dict(custom_keys={"backbone": dict(lr_mult=0.1), "shared_head": dict(lr_mult=0.1)}),
+    paramwise_cfg=dict(custom_keys={"backbone": dict(lr_mult=0.2), "shared_head": dict(lr_mult=0.2)}),
 )
 param_scheduler = [
     dict(type="LinearLR", start_factor=0.01, by_epoch=False, end=100),
-    dict(type="CosineAnnealingLR", eta_min_ratio=0.01, by_epoch=False, begin=_iterations // 2, end=_iterations),
+    dict(type="CosineAnnealingLR", eta_min_ratio=0.01, by_epoch=False, begin=100, end=_iterations),
 ]
 auto_scale_lr = dict(base_batch_size=4)  # 2 processes of 2 pairs
 default_hooks = dict(checkpoint=dict(by_epoch=False, interval=100))

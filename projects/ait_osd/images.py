@@ -23,9 +23,9 @@ def read_image(source: ImageSource) -> Tensor:
             raise InputError(f"An image tensor must be (3, H, W) uint8 RGB, not {tuple(source.shape)} {source.dtype}.")
         return source
     if isinstance(source, np.ndarray):
-        if source.dtype != np.uint8 or source.shape[2:] != (3,) or not source.size:
-            raise InputError(f"An image array must be (H, W, 3) uint8 RGB, not {source.shape} {source.dtype}.")
-        pixels = source.copy()
+        if source.dtype != np.uint8 or source.ndim < 2 or source.shape[2:] not in ((), (3,), (4,)) or not source.size:
+            raise InputError(f"An image array must be uint8 grey, RGB or RGBA, not {source.shape} {source.dtype}.")
+        pixels = _visible_pixels(Image.fromarray(source))
     elif isinstance(source, Image.Image):
         pixels = _visible_pixels(source)
     else:

@@ -58,8 +58,6 @@ def test(args: Namespace) -> int:
 
         config.test_cfg.fp16 = reduced_precision_is_fast()
     if args.show_dir:
-        if not config.default_hooks.get("visualization"):
-            raise InputError(f"--show-dir needs default_hooks.visualization, and {args.config} has none.")
         config.default_hooks.visualization.update(draw=True, test_out_dir=args.show_dir)
 
     runner = _runner(config)

@@ -1,5 +1,6 @@
 """The examples that queries are drawn from: one ordered pool for each class."""
 
+import random
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -27,8 +28,8 @@ class Example(NamedTuple):
 class Pool(Sequence[Example]):
     """One class's examples, in an array, which loader workers share instead of copying."""
 
-    def __init__(self, paths: Sequence[str], rows: list[tuple[float, ...]]) -> None:
-        self._paths, self._rows = paths, np.array(rows)
+    def __init__(self, paths: np.ndarray, rows: np.ndarray) -> None:
+        self._paths, self._rows = paths, rows  # each row: an index into `paths`, and a box
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -36,6 +37,14 @@ class Pool(Sequence[Example]):
     def __getitem__(self, index: int) -> Example:  # type: ignore[override]
         image, x0, y0, x1, y1 = self._rows[index].tolist()
         return Example(self._paths[int(image)], (x0, y0, x1, y1))
+
+    def outside(self, path: str) -> "Pool":
+        """The examples in other images than `path`."""
+        return Pool(self._paths, self._rows[self._paths[self._rows[:, 0].astype(int)] != path])
+
+    def sample(self, count: int, seed: str) -> "Pool":
+        """At most `count` examples."""
+        return Pool(self._paths, self._rows[random.Random(seed).sample(range(len(self)), min(count, len(self)))])
 
 
 def build_pools(
@@ -50,8 +59,8 @@ def build_pools(
     rows = defaultdict(list)
     for label, image, box in entries:
         rows[label].append((image, *box))
-    paths = [image["img_path"] for image in images]
-    return {label: Pool(paths, rows[label]) for label in sorted(rows)}
+    paths = np.array([image["img_path"] for image in images], dtype=object)
+    return {label: Pool(paths, np.array(rows[label])) for label in sorted(rows)}
 
 
 def _large_enough(images: Iterable[dict], min_side: float, min_area: float) -> Iterator[_Entry]:

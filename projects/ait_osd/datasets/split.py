@@ -1,6 +1,7 @@
 """The base of the pair data sets: annotated images, their classes split by name into seen and unseen."""
 
 import logging
+import random
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,10 @@ from ait_osd.datasets.sources import NamedCocoDataset, NamedVOCDataset
 from ait_osd.errors import InputError, check_class_names
 from ait_osd.registry import DATASETS
 
+GROUPS = ("seen", "unseen")
 
+
+@DATASETS.register_module()
 class SplitDataset(BaseDataset):
     """Joins one or more annotated data sets by class name.
 
@@ -22,13 +26,19 @@ class SplitDataset(BaseDataset):
         split: Class names under `seen`, `unseen` or both. A list that is left out holds all the other classes;
             with no split, every class is seen.
         query_pool: Arguments of `build_pools`.
+        part: The span of the images to use, in a fixed shuffled order: (0, 0.9) and (0.9, 1) set a tenth aside.
     """
 
     def __init__(
-        self, source: dict | list[dict], split: dict | None = None, query_pool: dict | None = None, **kwargs: Any
+        self,
+        source: dict | list[dict],
+        split: dict | None = None,
+        query_pool: dict | None = None,
+        part: tuple[float, float] = (0, 1),
+        **kwargs: Any,
     ) -> None:
         self._sources = source if isinstance(source, list | tuple) else [source]
-        self._split, self._query_pool = split or {}, query_pool or {}
+        self._split, self._query_pool, self._part = split or {}, query_pool or {}, part
         super().__init__(**kwargs)
 
     @property
@@ -54,7 +64,8 @@ class SplitDataset(BaseDataset):
         if missing := [image["img_path"] for image in images if not Path(image["img_path"]).is_file()]:
             raise InputError(f"{len(missing)} annotated images do not exist, the first being {missing[0]}.")
         self._metainfo.update(classes=tuple(labels), **resolve_split(list(labels), **self._split))
-        return images
+        start, stop = (round(edge * len(images)) for edge in self._part)
+        return [images[index] for index in sorted(shuffled(len(images), 0)[start:stop])]
 
     def pool_queries(self, images: Sequence[dict], labels: Collection[int]) -> dict[int, Pool]:
         """Pool the examples of `labels` in `images`, and list the classes that have none."""
@@ -79,6 +90,13 @@ def resolve_split(
     if both := sorted({*seen} & {*unseen}):
         raise InputError(f"The split has {', '.join(both)} as both seen and unseen.")
     return {"seen": tuple(seen), "unseen": tuple(unseen)}
+
+
+def shuffled(count: int, seed: int) -> list[int]:
+    """The numbers below `count` in the order that Python's `random.shuffle` gives them after `random.seed(seed)`."""
+    order = list(range(count))
+    random.Random(seed).shuffle(order)
+    return order
 
 
 def labels_in(image: dict, crowds: bool = False) -> set[int]:

@@ -11,12 +11,10 @@ from typing import Any, Literal, NamedTuple
 from torch import Tensor
 
 from ait_osd.datasets.pools import Example
-from ait_osd.datasets.split import SplitDataset, labels_in
+from ait_osd.datasets.split import GROUPS, SplitDataset, labels_in, shuffled
 from ait_osd.datasets.transforms import read_annotated_image
 from ait_osd.errors import InputError
 from ait_osd.registry import DATASETS
-
-GROUPS = ("seen", "unseen")
 
 
 class Pair(NamedTuple):
@@ -40,13 +38,6 @@ class TestImage:
     pixels: Tensor
     info: dict
     pairs: list[Pair]
-
-
-def shuffled(count: int, seed: int | str) -> list[int]:
-    """The order in which the published protocol takes queries from a pool of `count`."""
-    order = list(range(count))
-    random.Random(seed).shuffle(order)
-    return order
 
 
 @DATASETS.register_module()

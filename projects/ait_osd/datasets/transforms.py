@@ -1,10 +1,11 @@
-"""The pipeline steps that differ from MMDetection's: RGB loading, and the query's way into the data sample."""
+"""The pipeline steps that differ from MMDetection's: RGB loading, and those that handle queries and crops."""
 
 import random
 
 from mmcv.transforms import BaseTransform
 from mmdet.datasets.transforms import PackDetInputs
 from torch import Tensor
+from torchvision.transforms import v2
 
 from ait_osd.errors import InputError
 from ait_osd.images import read_image
@@ -41,6 +42,19 @@ class LoadQuery(BaseTransform):
     def transform(self, results: dict) -> dict:
         crop = results["query_example"].load().crop()
         return results | {"query": crop.flip(-1) if random.random() < self.flip_prob else crop.clone()}
+
+
+@TRANSFORMS.register_module()
+class AugmentCrop(BaseTransform):
+    """The Siamese network's augmentations of `crop`: a rotation by up to `degrees`, and both flips."""
+
+    def __init__(self, degrees: float = 15, horizontal_flip: float = 0.5, vertical_flip: float = 0.5) -> None:
+        rotation = v2.RandomRotation(degrees, v2.InterpolationMode.BILINEAR)
+        flips = v2.RandomHorizontalFlip(horizontal_flip), v2.RandomVerticalFlip(vertical_flip)
+        self.augment = v2.Compose([*([rotation] if degrees else []), *flips])
+
+    def transform(self, results: dict) -> dict:
+        return results | {"crop": self.augment(results["crop"])}
 
 
 @TRANSFORMS.register_module()

@@ -8,6 +8,7 @@ from mmengine.dist import all_reduce
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
+from ait_osd.datasets import TestPairs
 from ait_osd.errors import InputError
 from ait_osd.images import to_pil
 from ait_osd.inference.detections import Detections
@@ -45,7 +46,9 @@ class DrawPairsHook(Hook):
     def after_test_iter(self, runner: Runner, batch_idx: int, data_batch: Any, outputs: Sequence[dict]) -> None:
         if not self.draw:
             return
-        classes = runner.test_dataloader.dataset.classes
+        if not isinstance(dataset := runner.test_dataloader.dataset, TestPairs):
+            raise InputError(f"--show-dir has nothing to draw for a {type(dataset).__name__} data set.")
+        classes = dataset.classes
         for output in outputs:
             image = output["image"]
             for pair, found in zip(image.pairs, output["found"], strict=True):

@@ -83,10 +83,8 @@ class QuickResumeLoop(IterBasedTrainLoop):
     """Resumes by skipping the `InfiniteSampler`'s indices, where the stock loop loads and drops each batch."""
 
     def run(self) -> None:
-        sampler = self.dataloader.batch_sampler.sampler
+        sampler, batch_size = self.dataloader.batch_sampler.sampler, self.dataloader.batch_sampler.batch_size
         if self.iter and isinstance(sampler, InfiniteSampler):
-            sampler.indices = islice(
-                sampler._indices_of_rank(), self.iter * self.dataloader.batch_sampler.batch_size, None
-            )
+            sampler.indices = islice(sampler._indices_of_rank(), self.iter * batch_size, None)
             self.dataloader_iterator = chain(repeat(None, self.iter), self.dataloader)
         return super().run()

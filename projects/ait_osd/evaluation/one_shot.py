@@ -6,12 +6,12 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
-from mmengine.evaluator import BaseMetric
 from mmengine.logging import print_log
 
-from ait_osd.datasets.test_pairs import GROUPS
+from ait_osd.datasets.split import GROUPS
 from ait_osd.errors import InputError
 from ait_osd.evaluation.average_precision import Search, coco_ap, voc_ap
+from ait_osd.evaluation.base import GatheredMetric
 from ait_osd.evaluation.tables import GroupAP, class_table, mean_of_each_run
 from ait_osd.masks import encode_masks
 from ait_osd.registry import METRICS
@@ -22,17 +22,15 @@ _RULES: dict[str, tuple[str, _Scorer]] = {"voc": ("VOC 11-point AP", voc_ap), "c
 
 
 @METRICS.register_module()
-class OneShotMetric(BaseMetric):
+class OneShotMetric(GatheredMetric):
     """Logs the paper's table and returns its means, in percent.
 
     Keys are `[PROTOCOL/]GROUP_[mask_]mAP[_std]`, such as `unseen_mAP` (the published protocol) and
     `wrong_query/seen_mAP_std`. The deviation is over runs. Masks, if any, are always scored by COCO's rule.
     """
 
-    default_prefix = ""
-
     def __init__(self, rule: Literal["voc", "coco"]) -> None:
-        super().__init__(collect_device="gpu")  # "gpu" means the process group, of any backend
+        super().__init__()
         if rule not in _RULES:
             raise InputError(f'The rule of OneShotMetric is "voc" or "coco", not {rule!r}.')
         self.rule = rule
@@ -43,7 +41,7 @@ class OneShotMetric(BaseMetric):
             objects = defaultdict(list)
             for item in info["instances"]:
                 objects[item["bbox_label"]].append(item)
-            record = []  # exactly one for each image: mmengine cuts the gathered results to the data set's length
+            record = []
             for pair, found in zip(sample["image"].pairs, sample["found"], strict=True):
                 masks = encode_masks(found.masks) if "masks" in found else None
                 if masks is not None and not all("mask" in item for item in objects[pair.label]):
@@ -87,7 +85,7 @@ class OneShotMetric(BaseMetric):
             name = self.dataset_meta["classes"][label]
             scores = 100 * np.array([scorer(run) for run in runs.values()])
             if not np.isnan(scores).any():
-                groups["seen" if name in self.dataset_meta["seen"] else "unseen"][name] = scores
+                groups[str(self.group_of(label))][name] = scores
         return {group: classes for group, classes in groups.items() if classes}
 
     def _heading(self, protocol: str) -> str:

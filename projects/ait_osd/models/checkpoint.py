@@ -57,26 +57,31 @@ def read_checkpoint(path: str | PathLike) -> dict[str, Any]:
 
 
 def load_model(source: str | PathLike) -> nn.Module:
-    """Build a model, in eval mode, from a checkpoint or from a config that needs no training."""
-    if Path(source).suffix == ".py":
-        config = load_config(source)
-        model = _build(config.model)
-        if config.get("load_from"):
-            fill(model, read_checkpoint(config.load_from)["state_dict"], config.load_from)
-        else:
-            init_without_training(model, source)
+    """Build a model, in eval mode, from a checkpoint or a config. A config needs `load_from` or pretrained parts."""
+    if Path(source).suffix != ".py":
+        return load_trained(source)
+    config = load_config(source)
+    model = _build(config.model)
+    if config.get("load_from"):
+        fill(model, read_checkpoint(config.load_from)["state_dict"], config.load_from)
     else:
-        checkpoint = read_checkpoint(source)
-        model = _build(_vetted(checkpoint["config"]["model"], source))
-        fill(model, checkpoint["state_dict"], source)
+        init_without_training(model, source)
     return model.eval()
 
 
-def init_without_training(model: nn.Module, config: str | PathLike) -> None:
-    """Load the pretrained parts of a model that has no checkpoint, and refuse one that would output noise."""
-    if not getattr(model, "works_untrained", False):
+def load_trained(path: str | PathLike) -> nn.Module:
+    """Build the model in a checkpoint, in eval mode."""
+    checkpoint = read_checkpoint(path)
+    model = _build(_vetted(checkpoint["config"]["model"], path))
+    fill(model, checkpoint["state_dict"], path)
+    return model.eval()
+
+
+def init_without_training(model: Any, config: str | PathLike) -> None:
+    """Make a model that has no checkpoint usable from pretrained weights alone, or refuse: it would output noise."""
+    if not hasattr(model, "init_pretrained"):
         raise InputError(f"The model in {config} has to be trained first. Give a checkpoint from tools/train.py.")
-    model.init_weights()
+    model.init_pretrained()
 
 
 def _build(config: dict) -> nn.Module:

@@ -1,12 +1,17 @@
-"""Where reduced precision is worth having, and where it must stay out."""
+"""The number and memory formats that are fast, and where they must stay out."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 
 def reduced_precision_is_fast() -> bool:
     """True on a GPU, and on a CPU with native bf16. Other CPUs emulate it, more slowly than fp32."""
     return torch.cuda.is_available() or torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+
+
+def use_channels_last(model: nn.Module) -> None:
+    """Store the convolutions' weights channels-last. mmengine's `BaseModel.to` takes devices only."""
+    nn.Module.to(model, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def full_precision(like: Tensor) -> torch.autocast:

@@ -15,7 +15,7 @@ from torchvision.ops import clip_boxes_to_image, nms
 from ait_osd.errors import InputError
 from ait_osd.models.contract import OneShotDetector, Query
 from ait_osd.models.patches import Patch, fit, fit_square, normalise
-from ait_osd.models.precision import full_precision
+from ait_osd.models.precision import full_precision, use_channels_last
 from ait_osd.models.weights import fill, read_weights
 from ait_osd.registry import MODELS
 
@@ -54,7 +54,7 @@ class SiameseRCNN(BaseModel, OneShotDetector):
         self.neck = MODELS.build(neck)
         self.rpn_head = MODELS.build(dict(rpn_head, train_cfg=train_cfg.rpn, test_cfg=test_cfg.rpn))
         self.roi_head = MODELS.build(dict(roi_head, train_cfg=train_cfg.rcnn))
-        torch.nn.Module.to(self, memory_format=torch.channels_last)  # BaseModel.to takes devices only
+        use_channels_last(self)
 
     def init_weights(self) -> None:
         super().init_weights()

@@ -1,0 +1,15 @@
+# DETR proposes, a Siamese ResNet-50 matches. As it stands it gives boxes from hub weights alone. For trained parts:
+#     model = dict(proposer="work_dirs/.../iter_1500.pth", embedder="work_dirs/.../iter_300.pth")
+# "Unseen" here means unseen by the embedder. No COCO class is unseen to the hub's DETR.
+_base_ = ["_base_/models/detr_r50.py", "_base_/models/siamese_r50.py", "_base_/datasets/coco.py", "_base_/runtime.py"]
+
+model = dict(
+    type="ProposeAndMatch",
+    proposer=_base_.detr,
+    embedder=_base_.siamese,
+    matcher=dict(type="CosineMatcher", min_cosine=0.7, min_objectness=0.5),
+)
+
+test_dataloader = dict(dataset=dict(split=dict(seen=_base_.detr.classes), absent_classes="all", wrong_query=True))
+test_cfg = dict(masks=False)
+train_dataloader = val_dataloader = val_evaluator = val_cfg = None

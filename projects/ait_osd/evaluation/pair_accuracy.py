@@ -1,0 +1,104 @@
+"""How well an embedder tells whether two crops show the same class: the Siamese paper's table 1 and ROC curve."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from mmengine.logging import MessageHub, print_log
+from mmengine.visualization import Visualizer
+
+from ait_osd.evaluation.base import GatheredMetric
+from ait_osd.evaluation.tables import markdown_table
+from ait_osd.registry import METRICS
+
+_Crop = tuple[str, np.ndarray]  # its image, and its embedding
+
+
+@METRICS.register_module()
+class PairAccuracyMetric(GatheredMetric):
+    """Scores seeded, balanced pairs of `Crops`, for the seen and for the unseen classes.
+
+    Each class anchors `pairs_per_class` pairs with its own class and as many with others of its group, always from
+    two images. Returns, in percent, `GROUP_accuracy` at `threshold` and `GROUP_auc`, and also `GROUP_best_threshold`,
+    which is for reading off a tuning set. The ROC plot goes to the visualizer's back ends as "roc".
+    """
+
+    def __init__(self, threshold: float = 0.7, pairs_per_class: int = 200) -> None:
+        super().__init__()
+        self.threshold, self.pairs_per_class = threshold, pairs_per_class
+
+    def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
+        for label, path, sample in zip(data_batch["labels"], data_batch["paths"], data_samples, strict=True):
+            self.results.append((label, path, sample["embedding"].cpu().numpy()))
+
+    def compute_metrics(self, results: list) -> dict[str, float]:
+        groups: dict[Any, dict[int, list[_Crop]]] = defaultdict(lambda: defaultdict(list))
+        for label, path, embedding in results:
+            groups[self.group_of(label)][label].append((path, embedding))
+
+        metrics, curves = {}, {}
+        rows = [["classes", "pairs", "count", "precision", "recall", "F1", "accuracy", "AUC"]]
+        for group, classes in sorted(groups.items()):
+            if not (pairs := list(balanced_pairs(classes, self.pairs_per_class))):
+                continue
+            cosines, same = map(np.array, zip(*pairs, strict=True))
+            false_rate, true_rate, cuts = roc_curve(cosines, same)
+            accuracy = 100 * float(((cosines > self.threshold) == same).mean())
+            auc = 100 * float(np.diff(false_rate) @ (true_rate[1:] + true_rate[:-1]) / 2)
+            best = float(cuts[(true_rate - false_rate).argmax()])
+            metrics |= {f"{group}_accuracy": accuracy, f"{group}_auc": auc, f"{group}_best_threshold": best}
+            curves[f"{group} classes, AUC {auc:.1f}"] = false_rate, true_rate
+            for name, kind in (("different", False), ("same", True)):
+                scores = precision_recall_f1((cosines > self.threshold) == kind, same == kind)
+                cells = (f"{value:.1f}" for value in (*scores, accuracy, auc))
+                rows.append([group, name, str((same == kind).sum()), *cells])
+        print_log(f"Pair classification at cosine > {self.threshold}\n{markdown_table(rows)}", "current")
+        step = MessageHub.get_current_instance().get_info("iter", 0)
+        Visualizer.get_current_instance().add_image("roc", _plot(curves), step)
+        return metrics
+
+
+def balanced_pairs(classes: Mapping[int, Sequence[_Crop]], count: int) -> Iterator[tuple[float, bool]]:
+    """The cosine of each pair, and whether it shows one class. A class in a single image anchors none."""
+    rng = random.Random(0)
+    for label, crops in classes.items():
+        others = [pool for other, pool in classes.items() if other != label]
+        for path, anchor in rng.choices(crops, k=count):
+            positives = _outside(crops, path)
+            negatives = next(filter(None, (_outside(pool, path) for pool in rng.sample(others, len(others)))), None)
+            if positives and negatives:
+                yield float(anchor @ rng.choice(positives)), True
+                yield float(anchor @ rng.choice(negatives)), False
+
+
+def roc_curve(scores: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The false and true positive rates of `scores > cut`, and the cuts, from strict to lax."""
+    cuts = np.append(np.unique(scores)[::-1], scores.min() - 1)
+    negatives, positives = np.sort(scores[~truth]), np.sort(scores[truth])
+    false_rate, true_rate = (1 - np.searchsorted(kind, cuts, "right") / len(kind) for kind in (negatives, positives))
+    return false_rate, true_rate, cuts
+
+
+def precision_recall_f1(said: np.ndarray, truth: np.ndarray) -> tuple[float, float, float]:
+    """In percent."""
+    hits = 100 * (said & truth).sum()
+    return hits / max(said.sum(), 1), hits / truth.sum(), 2 * hits / (said.sum() + truth.sum())
+
+
+def _outside(crops: Sequence[_Crop], image: str) -> list[np.ndarray]:
+    return [embedding for path, embedding in crops if path != image]
+
+
+def _plot(curves: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    canvas = FigureCanvasAgg(Figure(figsize=(4.5, 4.5), layout="tight"))
+    axes = canvas.figure.add_subplot(xlabel="false positive rate", ylabel="true positive rate", aspect="equal")
+    axes.plot([0, 1], [0, 1], ":", color="grey", label="chance")
+    for label, curve in curves.items():
+        axes.plot(*curve, label=label)
+    axes.legend(loc="lower right")
+    canvas.draw()
+    return np.asarray(canvas.buffer_rgba())[..., :3].copy()

@@ -1,0 +1,102 @@
+import json
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from ait_osd import InputError
+from ait_osd.datasets import SplitDataset
+from tests.scenes import LAYOUTS, voc_xml, write_coco, write_voc
+
+
+def objects(source, **options):
+    """Each image's (name, box) pairs."""
+    dataset = SplitDataset(source, **options)
+    images = map(dataset.get_data_info, range(len(dataset)))
+    return [[(dataset.classes[item["bbox_label"]], item["bbox"]) for item in image["instances"]] for image in images]
+
+
+def edit_json(source, edit):
+    content = json.loads(Path(source["ann_file"]).read_text())
+    edit(content)
+    Path(source["ann_file"]).write_text(json.dumps(content))
+
+
+def test_coco_labels_follow_names_in_any_order(tmp_path):
+    source = write_coco(tmp_path, "val", LAYOUTS)
+    clean = objects(source)
+    assert [tuple(name for name, _ in image) for image in clean] == LAYOUTS
+    assert objects(source | dict(metainfo=dict(classes=["cup", "cat", "person", "motorcycle"]))) == clean
+    edit_json(source, lambda content: content["categories"].reverse())
+    assert objects(source) == clean
+
+
+def test_sources_are_joined_by_class_name(tmp_path):
+    voc, coco = write_voc(tmp_path / "voc", "val", LAYOUTS), write_coco(tmp_path / "coco", "val", LAYOUTS)
+    assert objects([voc, coco]) == objects(voc) + objects(coco)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_coco_as_windows_saves_it(tmp_path, encoding):
+    source = write_coco(tmp_path, "val", LAYOUTS)
+    clean, file = objects(source), Path(source["ann_file"])
+    file.write_text(file.read_text(), encoding=encoding)
+    assert objects(source) == clean
+
+
+def test_voc_with_other_image_formats_and_an_untidy_list(tmp_path):
+    source = write_voc(tmp_path, "val", LAYOUTS[:2])
+    clean = objects(source)
+    Image.open(tmp_path / "JPEGImages/val0.jpg").save(tmp_path / "JPEGImages/val0.PNG")
+    (tmp_path / "JPEGImages/val0.jpg").unlink()
+    (tmp_path / "ImageSets/Main/val.txt").write_bytes(b"\xef\xbb\xbfval0 \r\n\r\nval1\r\n")
+    assert objects(source) == clean
+
+
+def test_an_unknown_voc_name_is_refused_not_dropped(tmp_path):
+    source = write_voc(tmp_path, "val", LAYOUTS[:1])
+    (tmp_path / "Annotations/val0.xml").write_text(voc_xml([("screw", (1, 1, 50, 50)), ("screw", (7, 7, 7, 7))]))
+    with pytest.raises(InputError, match=r"val0\.xml.*'screw'"):
+        objects(source)
+    assert objects(source | dict(metainfo=dict(classes=["screw"]))) == [[("screw", [1, 1, 50, 50])]]
+
+
+@pytest.mark.parametrize("missing", ["JPEGImages", "Annotations", "ImageSets/Main/val.txt", "Annotations/val0.xml"])
+def test_what_is_missing_is_named(tmp_path, missing):
+    source = write_voc(tmp_path, "val", LAYOUTS[:1])
+    (tmp_path / missing).rename(tmp_path / "elsewhere")
+    with pytest.raises(InputError, match=f"{missing} does not exist"):
+        objects(source)
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda content: content["images"][1].update(file_name="gone.jpg"), "gone.jpg"),
+        (lambda content: content["images"].pop(), "lacks that image"),
+        (lambda content: content["images"][0].pop("width"), "width"),
+        (lambda content: content["annotations"][0].update(category_id=2), "category 2"),
+        (lambda content: content.pop("categories"), "categories"),
+    ],
+)
+def test_a_broken_coco_file_says_why(tmp_path, edit, message):
+    edit_json(source := write_coco(tmp_path, "val", LAYOUTS), edit)
+    with pytest.raises(InputError, match=message):
+        objects(source)
+
+
+def test_a_misspelt_class_is_named_with_the_nearest(tmp_path):
+    with pytest.raises(InputError, match=r"'shep'.*'sheep'"):
+        objects(write_voc(tmp_path, "val", LAYOUTS), split=dict(unseen=["shep"]))
+
+
+def test_parts_divide_the_images(tmp_path):
+    source = write_coco(tmp_path, "val", LAYOUTS)
+    first, second = objects(source, part=(0, 0.6)), objects(source, part=(0.6, 1))
+    assert (len(first), sorted(first + second)) == (3, sorted(objects(source)))
+
+
+def test_an_image_of_another_size_than_annotated_is_refused(tmp_path):
+    edit_json(source := write_coco(tmp_path, "val", LAYOUTS), lambda content: content["images"][0].update(width=400))
+    with pytest.raises(InputError, match="annotated as 400x128"):
+        SplitDataset(source, pipeline=[dict(type="LoadRGBImage")])[0]

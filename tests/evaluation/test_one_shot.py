@@ -1,0 +1,120 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from mmengine.structures import InstanceData
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+
+from ait_osd import datasets
+from ait_osd.evaluation import OneShotMetric
+from ait_osd.evaluation.average_precision import Search, voc_ap
+from ait_osd.masks import encode_masks
+from tests.scenes import HEIGHT, LAYOUTS, WIDTH, write_coco
+
+
+def voc_rule(searches):
+    """The VOC 2007 evaluation, step by step."""
+
+    def iou(a, b):
+        common = np.prod(np.maximum(np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2]) + 1, 0))
+        return common / (np.prod(np.subtract(a[2:], a[:2]) + 1) + np.prod(np.subtract(b[2:], b[:2]) + 1) - common)
+
+    wanted = sum(not item["ignore_flag"] for search in searches for item in search.objects)
+    found = [(s, i, b) for i, search in enumerate(searches) for s, b in zip(search.scores, search.boxes, strict=True)]
+    taken, hits, misses, curve = set(), 0, 0, []
+    for _, image, box in sorted(found, key=lambda entry: -entry[0]):
+        overlap, index = max(((iou(box, o["bbox"]), i) for i, o in enumerate(searches[image].objects)), default=(0, 0))
+        if overlap > 0.5 and searches[image].objects[index]["ignore_flag"]:
+            continue
+        if overlap > 0.5 and (image, index) not in taken:
+            taken.add((image, index))
+            hits += 1
+        else:
+            misses += 1
+        curve.append((hits / wanted, hits / (hits + misses)))
+    return np.mean([max((p for r, p in curve if r >= level), default=0) for level in np.arange(0, 1.1, 0.1)])
+
+
+@given(st.integers(0, 10_000))
+def test_voc_ap_follows_the_rule(seed):
+    rng, searches = np.random.default_rng(seed), []
+    for count in (3, 0, 2, 1, 2):
+        corners = rng.uniform(0, 80, (count, 2))
+        truth = np.hstack([corners, corners + rng.uniform(20, 50, (count, 2))])
+        objects = [dict(bbox=box, ignore_flag=int(i and rng.random() < 0.4)) for i, box in enumerate(truth)]
+        boxes = np.vstack([truth.repeat(2, 0) + rng.uniform(-8, 8, (2 * count, 4)), [[0, 0, 30, 30]]])
+        searches.append(Search((130, 130), objects, boxes, rng.random(len(boxes))))
+    assert voc_ap(searches) == pytest.approx(voc_rule(searches), abs=1e-6)
+
+
+def test_voc_needs_more_than_half_overlap():
+    objects = [dict(bbox=[0, 0, 9, 9], ignore_flag=0)]
+    scores = [voc_ap([Search((9, 9), objects, np.array([[0, 0, 9, y]]), np.ones(1))]) for y in (4.0, 4.1)]
+    assert scores == pytest.approx([0, 1])
+
+
+def evaluate(dataset, answer):
+    metric = OneShotMetric("coco")
+    metric.dataset_meta = dataset.metainfo
+    for image in map(dataset.__getitem__, range(len(dataset))):
+        metric.process(None, [{"image": image, "found": [answer(image.info, pair) for pair in image.pairs]}])
+    return metric.evaluate(len(dataset))
+
+
+def test_box_and_mask_ap_equal_pycocotools_run_by_run(tmp_path):
+    source = write_coco(tmp_path, "val", LAYOUTS * 3)
+    file = Path(source["ann_file"])
+    content = json.loads(file.read_text())
+    content["annotations"].append(content["annotations"][0] | dict(id=1, iscrowd=1, bbox=[0, 0, 96, 128]))
+    file.write_text(json.dumps(content))
+    truth, runs = COCO(file), [[], []]
+    dataset = datasets.TestPairs(source=source, split=dict(unseen=["cat"]), runs=2)
+
+    def answer(info, pair):
+        boxes = torch.tensor([item["bbox"] for item in info["instances"]]).repeat(3, 1)
+        boxes = (boxes + torch.randint(-18, 19, boxes.shape)).clamp(min=0)
+        rows, columns = torch.arange(HEIGHT)[:, None], torch.arange(WIDTH)
+        masks = [
+            (rows >= y0) & (columns >= x0) & (rows + columns < (x0 + y0 + x1 + y1) / 2) for x0, y0, x1, y1 in boxes
+        ]
+        found = InstanceData(bboxes=boxes.float(), scores=torch.rand(len(boxes)), masks=torch.stack(masks))
+        [category] = truth.getCatIds([dataset.classes[pair.label]])
+        for (x0, y0, x1, y1), score, mask in zip(boxes.tolist(), found.scores, encode_masks(found.masks), strict=True):
+            shape = dict(bbox=[x0, y0, x1 - x0, y1 - y0], segmentation=mask)
+            runs[pair.run].append(dict(image_id=info["img_id"], category_id=category, score=score.item(), **shape))
+        return found
+
+    def reference(found, names, kind):
+        evaluation = COCOeval(truth, truth.loadRes(found), kind)
+        evaluation.params.catIds = truth.getCatIds(names)
+        evaluation.evaluate(), evaluation.accumulate(), evaluation.summarize()
+        return 100 * evaluation.stats[1]
+
+    metrics = evaluate(dataset, answer)
+    for group, names in (("seen", ["person", "cup", "motorcycle"]), ("unseen", ["cat"])):
+        for key, kind in ((f"{group}_mAP", "bbox"), (f"{group}_mask_mAP", "segm")):
+            expected = [reference(found, names, kind) for found in runs]
+            assert 1 < metrics[key] < 99
+            assert (metrics[key], metrics[f"{key}_std"]) == pytest.approx((np.mean(expected), np.std(expected)))
+
+
+def test_the_controls_tell_a_detector_that_reads_its_query_from_one_that_does_not(tmp_path):
+    source = write_coco(tmp_path, "val", [("cat",), ("cup",)] * 2)
+    dataset = datasets.TestPairs(source=source, absent_classes="all", wrong_query=True)
+
+    def any_object(info, pair):
+        return InstanceData(bboxes=torch.tensor([info["instances"][0]["bbox"]]).float(), scores=torch.rand(1))
+
+    def the_object(info, pair):
+        return any_object(info, pair)[: int(pair.example in dataset.pools[info["instances"][0]["bbox_label"]])]
+
+    blind, sighted = evaluate(dataset, any_object), evaluate(dataset, the_object)
+    keys = ("seen_mAP", "wrong_query/seen_mAP", "all_images/seen_mAP")
+    assert [sighted[key] for key in keys] == pytest.approx([100, 0, 100])
+    assert [blind[key] for key in keys[:2]] == pytest.approx([100, 100])
+    assert blind[keys[2]] < 90

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from torchvision.ops import box_iou
+
+from ait_osd import InputError, OneShotInferencer
+from tests.scenes import LAYOUTS, scene
+
+PICTURE, BOXES = scene(LAYOUTS[0], 30)  # a person and a cup
+
+
+@pytest.fixture(scope="module")
+def finder(checkpoint):
+    return OneShotInferencer(checkpoint)
+
+
+@pytest.fixture(scope="module")
+def cup(finder):
+    return finder.encode(PICTURE, BOXES[1], "cup")
+
+
+def overlap(found, box):
+    return box_iou(torch.from_numpy(found), torch.tensor([box])).max().item()
+
+
+def test_each_object_takes_its_querys_name(finder, cup):
+    found = finder.detect(PICTURE, [cup, finder.encode(PICTURE, BOXES[0], "person")])
+    assert sorted(found.names) == ["cup", "person"]
+    for name, box in zip(LAYOUTS[0], BOXES, strict=True):
+        assert overlap(found.boxes[[found.names.index(name)]], box) > 0.5
+    assert found.scores[0] >= found.scores[1]
+
+
+def test_boxes_are_in_the_given_images_pixels(finder, cup):
+    found = finder.detect(PICTURE.resize((5 * PICTURE.width, 5 * PICTURE.height)), cup)
+    assert overlap(found.boxes / 5, BOXES[1]) > 0.5
+
+
+def test_a_file_a_picture_and_an_array_agree(finder, cup, tmp_path):
+    PICTURE.save(tmp_path / "scene.png")
+    first, *others = (finder.detect(image, cup) for image in (tmp_path / "scene.png", PICTURE, np.array(PICTURE)))
+    assert all(np.array_equal(found.scores, first.scores) for found in others)
+    assert finder.encode(tmp_path / "scene.png").name == "scene"
+
+
+def test_multi_label_lets_two_names_share_an_object(finder, cup):
+    mug = finder.encode(PICTURE, BOXES[1], "mug")
+    assert finder.detect(PICTURE, [cup, mug]).names == ["cup"]
+    assert finder.detect(PICTURE, [cup, mug], multi_label=True).names == ["cup", "mug"]
+    assert finder.detect(PICTURE, [cup, cup], multi_label=True).names == ["cup"]
+
+
+def test_threshold_and_limit(finder, cup):
+    assert len(finder.detect(PICTURE, cup, threshold=0)) > 2
+    assert len(finder.detect(PICTURE, cup, threshold=0, max_detections=2)) == 2
+    nothing = finder.detect(PICTURE, cup, threshold=1.1)
+    assert (nothing.boxes.shape, nothing.names) == ((0, 4), [])
+    np.testing.assert_array_equal(nothing.plot(), PICTURE)
+    assert not np.array_equal(finder.detect(PICTURE, cup).plot(), PICTURE)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3000, 2), (2, 3000)])
+def test_extreme_shapes_give_boxes_inside_the_image(finder, size):
+    image = Image.new("RGB", size, "red")
+    found = finder.detect(image, finder.encode(image), threshold=0)
+    assert ((found.boxes >= 0) & (found.boxes <= [*size, *size])).all()
+    assert found.plot().size == size
+
+
+@pytest.mark.parametrize(
+    ("box", "message"), [((50, 9, 10, 40), "reversed"), ((5, 5, 5, 9), "empty"), ((0, 0, 193, 9), "192x128")]
+)
+def test_a_bad_box_says_why(finder, box, message):
+    with pytest.raises(InputError, match=message):
+        finder.encode(PICTURE, box)
+
+
+def test_ait_refuses_masks_and_negatives(finder, cup):
+    with pytest.raises(InputError, match="boxes only"):
+        finder.detect(PICTURE, cup, masks=True)
+    with pytest.raises(InputError, match="negative examples"):
+        finder.detect(PICTURE, [cup, finder.encode(PICTURE, BOXES[0], "cup", negative=True)])

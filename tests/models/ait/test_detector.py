@@ -1,0 +1,85 @@
+import pytest
+import timm
+import torch
+from mmdet.structures import DetDataSample
+from mmengine.structures import InstanceData
+from torch.testing import assert_close
+from torchvision.ops import box_iou
+
+from ait_osd import InputError
+from ait_osd.images import read_image
+from ait_osd.models import Patch, Query
+from ait_osd.models.checkpoint import load_model
+from ait_osd.registry import MODELS, load_config
+from tests.scenes import LAYOUTS, scene, thing
+from tests.support import TOY
+
+
+def build(config=TOY, **changes):
+    return MODELS.build(load_config(config).model | changes)
+
+
+def pair(boxes, labels, query_label):
+    truth = InstanceData(bboxes=torch.tensor(boxes).view(-1, 4).float(), labels=torch.tensor(labels).long())
+    shapes = dict(img_shape=(128, 192), pad_shape=(128, 192))
+    return DetDataSample(gt_instances=truth, query=read_image(thing("cup")), query_label=query_label, metainfo=shapes)
+
+
+def test_backbone_and_res5_equal_the_hub_model():
+    model = build("ait_osd::ait_voc.py")
+    model.init_weights()
+    reference, image = timm.create_model("resnet50.tv_in1k", pretrained=True).eval(), torch.randn(1, 3, 96, 128)
+    ours = model.train().roi_head.shared_head(model.backbone(image)[-1])  # BatchNorm stays frozen in training
+    assert_close(ours, reference.forward_features(image), atol=1e-4, rtol=1e-4)
+
+
+def test_a_local_file_in_the_papers_layout_loads(tmp_path):
+    weights = timm.create_model("resnet18").state_dict()
+    torch.save({"state_dict": {f"module.{key}": value for key, value in weights.items()}}, tmp_path / "725.pth.tar")
+    model = build(pretrained=str(tmp_path / "725.pth.tar"))
+    model.init_weights()
+    assert_close(model.roi_head.shared_head.layer4[1].conv2.weight, weights["layer4.1.conv2.weight"])
+    with pytest.raises(InputError, match="does not fit"):
+        build("ait_osd::ait_voc.py", pretrained=str(tmp_path / "725.pth.tar")).init_weights()
+
+
+def test_objects_of_other_classes_are_hard_negatives():
+    sample = pair([[0, 0, 50, 50], [100, 0, 150, 50]], [3, 7], query_label=7)
+    proposals = torch.tensor([[2.0, 0, 50, 50], [104, 0, 150, 50], [60, 60, 90, 90]])
+    rois, labels, goals = build().roi_head.sample(proposals, sample)
+    overlaps = box_iou(rois, sample.gt_instances.bboxes) >= 0.5
+    assert (len(rois), overlaps.sum(0).tolist()) == (16, [2, 2])
+    assert torch.equal(labels.bool(), overlaps[:, 1])
+    assert goals.any(1).tolist() == (rois[:, 0] == 104).tolist()
+
+
+@pytest.mark.parametrize("sample", [pair([], [], 1), pair([[0, 0, 192, 128]], [0], 1)])
+def test_a_batch_without_a_positive_gives_every_parameter_a_finite_gradient(sample):
+    model = build()  # a parameter without a gradient would hang the other processes
+    sum(model.parse_losses(model(torch.randn(1, 3, 128, 192), [sample]))[:1]).backward()
+    assert all(p.grad is not None and p.grad.isfinite().all() for p in model.parameters() if p.requires_grad)
+
+
+@torch.no_grad()
+def test_an_overfitted_model_finds_the_class_that_is_asked_for(checkpoint):
+    model = load_model(checkpoint)
+    for index, names in enumerate(LAYOUTS[:2] * 2):
+        picture, boxes = scene(names, 30 + index)
+        other, other_boxes = scene(names, 30 + (index + 2) % 4)
+        examples = model.encode_query([Patch(read_image(other), box) for box in other_boxes])
+        [target] = model.encode_target([read_image(picture)])
+        for found, box in zip(model.match(target, [Query("", (e,)) for e in examples]), boxes, strict=True):
+            assert found.accepted.sum() == 1
+            assert box_iou(found.bboxes[:1], torch.tensor([box])) > 0.5
+
+
+@torch.no_grad()
+def test_queries_do_not_affect_each_other_and_examples_combine_by_their_best(checkpoint):
+    model = load_model(checkpoint)
+    examples = model.encode_query([Patch(read_image(thing(name))) for name in ("cup", "person", "cat") * 2])
+    [target] = model.encode_target([read_image(scene(LAYOUTS[0], 30)[0])])
+    *together, both = model.match(target, [*(Query("", (e,)) for e in examples), Query("", tuple(examples[:2]))])
+    for example, found in zip(examples, together, strict=True):
+        [alone] = model.match(target, [Query("", (example,))])
+        assert_close((found.bboxes, found.scores), (alone.bboxes, alone.scores), atol=1e-3, rtol=0)
+    assert_close(both.scores[:2], torch.cat([found.scores[:1] for found in together[:2]]).sort(descending=True).values)

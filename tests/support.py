@@ -1,0 +1,45 @@
+"""Ways to run the project as its users do."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+from ait_osd.cli import main
+
+ROOT = Path(__file__).parents[1]
+TOY = str(ROOT / "tests/toy_config.py")
+
+
+def start(*command, **options):
+    """Start a program of tools/ in a process group of its own."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    tool = str(ROOT / "tools" / command[0])
+    return subprocess.Popen(
+        [*([sys.executable] if tool.endswith(".py") else []), tool, *map(str, command[1:])],
+        env={**os.environ, "PYTHON": sys.executable, "PORT": str(port), **options.pop("env", {})},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        start_new_session=True,
+        **options,
+    )
+
+
+def finish(process):
+    output, _ = process.communicate(timeout=400)
+    assert process.returncode == 0, output[-4000:]
+    return output
+
+
+def command(*arguments):
+    """Run `ait-osd` in this process, and return its exit status."""
+    return main(list(map(str, arguments)))
+
+
+def results(work_dir):
+    return json.loads((work_dir / "results.json").read_text())

@@ -1,0 +1,81 @@
+"""Every shipped config that trains takes a step and evaluates: at full width, on small images."""
+
+import math
+
+import pytest
+
+from ait_osd.engine import OneShotRunner
+from ait_osd.registry import load_config
+from tests.support import ROOT
+
+CONFIGS = sorted(
+    path.relative_to(ROOT / "configs").as_posix()
+    for path in (ROOT / "configs").rglob("*.py")
+    if "_base_" not in path.parts and path.name != "detr_siamese.py"
+)
+SMALLER = dict(
+    scale=(288, 192),
+    scales=[(288, 192)],
+    crop_size=(96, 128),
+    num_rois=4,
+    num_workers=0,
+    persistent_workers=False,
+    batch_size=1,
+    runs=1,
+    max_epochs=1,
+    max_iters=1,
+)
+
+
+def shrink(node):
+    if isinstance(node, list | tuple):
+        for item in node:
+            shrink(item)
+    elif isinstance(node, dict):
+        for key, value in node.items():
+            if key in SMALLER and node.get("type") not in ("AnchorGenerator", "SiameseEmbedder"):
+                node[key] = SMALLER[key]
+            else:
+                shrink(value)
+
+
+@pytest.mark.parametrize("name", CONFIGS)
+def test_a_config_trains_and_evaluates(name, in_project, tmp_path):
+    config = load_config(f"ait_osd::{name}")
+    shrink(config._cfg_dict)
+    config.merge_from_dict(dict(work_dir=str(tmp_path), log_level="ERROR", val_cfg=None))
+    config.val_dataloader = config.val_evaluator = config.default_hooks.checkpoint = None
+    config.train_dataloader.dataset.indices = 1
+    if "rpn" in config.model.get("test_cfg", {}):
+        config.model.test_cfg.rpn.max_per_img = 4
+    if config.model.type != "SiameseEmbedder":
+        config.test_dataloader.dataset.indices = 1
+
+    runner = OneShotRunner.from_cfg(config)
+    gradients = set()
+    trainable = {key: parameter for key, parameter in runner.model.named_parameters() if parameter.requires_grad}
+    for key, parameter in trainable.items():
+        parameter.register_hook(lambda _, key=key: gradients.add(key))
+    runner.train()
+    assert gradients == trainable.keys()  # an unused parameter would stop a distributed run
+    metrics = runner.test()
+    assert metrics
+    assert all(map(math.isfinite, metrics.values()))
+
+
+@pytest.mark.parametrize(
+    ("name", "neck", "relation", "sca"),
+    [
+        ("coae_voc", "NonLocalCoAttention", ("CoExcitation", None), False),
+        ("ablation/row2_no_sca", "NonLocalCoAttention", ("AdaptiveImageTransformer", None), False),
+        ("ablation/row3_non_local", "NonLocalCoAttention", ("AdaptiveImageTransformer", None), True),
+        ("ablation/row4_masked_decoder", "NonLocalCoAttention", ("AdaptiveImageTransformer", True), True),
+        ("ablation/row5_full", "MultiHeadCoAttention", ("AdaptiveImageTransformer", None), True),
+    ],
+)
+def test_the_ablation_rows_are_the_papers(name, neck, relation, sca):
+    model = load_config(f"ait_osd::{name}.py").model
+    head = model.roi_head
+    assert model.neck.type == neck
+    assert (head.relation.type, head.relation.get("causal")) == relation
+    assert bool(head.channel_attention) == sca
