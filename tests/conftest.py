@@ -1,6 +1,7 @@
 import pytest
 import torch
 from hypothesis import settings
+from mmdet.registry import VISUALIZERS
 from mmengine import init_default_scope
 
 import ait_osd.engine  # noqa: F401 (registers every part)
@@ -44,5 +45,7 @@ def checkpoint(project):
     """AIT, overfitted to four scenes that each hold a person and a cup."""
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(project)
+        # A process-wide singleton, which would go on writing to the folder of an earlier test's run.
+        VISUALIZERS.get("DetLocalVisualizer")._instance_dict.clear()
         assert command("train", TOY, "--work-dir", "toy") == 0
-    return project / "toy/iter_160.pth"
+    return project / "toy/iter_300.pth"

@@ -12,11 +12,13 @@ model = dict(
 
 _pipeline = _base_.train_dataloader.dataset.pipeline
 _pipeline[2].scale = _scale
-train_dataloader = dict(
-    batch_size=4, dataset=dict(source=dict(ann_file="ImageSets/Main/two_classes.txt"), pipeline=_pipeline)
-)
+train_dataloader = dict(dataset=dict(source=dict(ann_file="ImageSets/Main/two_classes.txt"), pipeline=_pipeline))
 val_dataloader = test_dataloader = dict(dataset=dict(source=dict(ann_file="ImageSets/Main/test.txt")))
 
-train_cfg = dict(max_iters=160)
-optim_wrapper = dict(type="OptimWrapper", optimizer=dict(lr=1e-3))
-param_scheduler = [dict(type="CosineAnnealingLR", by_epoch=False, end=160)]
+train_cfg = dict(max_iters=300)
+optim_wrapper = dict(type="OptimWrapper", optimizer=dict(lr=3e-4))
+param_scheduler = [
+    dict(type="LinearLR", start_factor=0.05, by_epoch=False, end=20),
+    dict(type="CosineAnnealingLR", by_epoch=False, begin=200, end=300),
+]
+default_hooks = dict(checkpoint=dict(interval=300))

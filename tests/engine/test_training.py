@@ -17,8 +17,8 @@ def short(iterations, *options):
 
 
 def test_a_run_leaves_its_best_checkpoint_and_curves(checkpoint):
-    assert [path.name for path in checkpoint.parent.glob("best*")] == ["best_seen_mAP_iter_160.pth"]
-    [events] = checkpoint.parent.glob("*/vis_data/events.*")
+    assert [path.name for path in checkpoint.parent.glob("best*")] == ["best_seen_mAP_iter_300.pth"]
+    events = min(checkpoint.parent.glob("*/vis_data/events.*"))
     assert {"loss", "loss_rank", "seen_mAP"} <= {*EventAccumulator(str(events)).Reload().Tags()["scalars"]}
 
 
@@ -40,7 +40,7 @@ def test_a_killed_run_resumes_without_loading_old_batches(in_project, tmp_path, 
     assert {int(entry["step"]) for entry in state["optimizer"]["state"].values()} == {done + 2}
 
     assert command("train", TOY, "--work-dir", tmp_path / "unbroken", *short(done + 2)) == 0
-    assert resumed == loaded[-8:]
+    assert resumed == loaded[-4:]
 
 
 def test_a_failed_write_leaves_the_earlier_checkpoint_whole(in_project, tmp_path, monkeypatch):
@@ -64,7 +64,7 @@ def test_another_runs_checkpoints_are_safe(checkpoint, in_project, tmp_path, cap
     (best := tmp_path / "their_best.pth").touch()
     content["message_hub"]["runtime_info"].update(best_ckpt=str(best), best_score=-1.0)
     torch.save(content, tmp_path / "theirs.pth")
-    assert command("train", TOY, "--work-dir", tmp_path / "mine", "--resume", tmp_path / "theirs.pth", *short(161)) == 0
+    assert command("train", TOY, "--work-dir", tmp_path / "mine", "--resume", tmp_path / "theirs.pth", *short(301)) == 0
     assert best.exists()
     assert list((tmp_path / "mine").glob("best*"))
 
@@ -86,7 +86,7 @@ def test_amp_and_auto_scale_lr(in_project, tmp_path):
         assert command("train", TOY, "--work-dir", tmp_path, *flags, *short(1, "auto_scale_lr.base_batch_size=8")) == 0
     assert (types != {torch.float32}) == reduced_precision_is_fast()
     groups = torch.load(tmp_path / "iter_1.pth", weights_only=True)["optimizer"]["param_groups"]
-    assert max(group["initial_lr"] for group in groups[:-1]) == pytest.approx(1e-3 / 2)
+    assert max(group["initial_lr"] for group in groups[:-1]) == pytest.approx(3e-4 / 4)
 
 
 def test_two_machines_train_on_pairs_without_a_positive(in_project, tmp_path):

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 import torch
-from mmengine.visualization import Visualizer
 from sklearn import metrics as reference
 
 from ait_osd.evaluation import NamedCocoMetric, PairAccuracyMetric, ProposalRecallMetric
@@ -19,7 +18,6 @@ def test_pair_figures_equal_scikit_learns():
     cosines, same = map(np.array, zip(*balanced_pairs(classes, 50), strict=True))
     assert (same.sum(), (~same).sum()) == (150, 150)
 
-    Visualizer.get_instance("pairs")
     metric = PairAccuracyMetric(threshold=0.6, pairs_per_class=50)
     metric.dataset_meta = dict(classes="abc", seen="abc", unseen="")
     ours = metric.compute_metrics(results)

@@ -50,7 +50,7 @@ def coco_ap(searches: Sequence[Search], iou_type: str = "bbox") -> float:
     for image, search in enumerate(searches):
         for item in search.objects:
             truth.append(_annotation(image, item["bbox"], item.get("mask"), iscrowd=item["ignore_flag"]))
-        masks = search.masks or [None] * len(search.boxes)
+        masks: Sequence[dict | None] = search.masks or [None] * len(search.boxes)
         for box, mask, score in zip(search.boxes.tolist(), masks, search.scores.tolist(), strict=True):
             found.append(_annotation(image, box, mask, score=score))
 

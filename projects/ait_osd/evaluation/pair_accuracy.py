@@ -3,13 +3,12 @@
 import random
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from mmengine.logging import MessageHub, print_log
-from mmengine.visualization import Visualizer
+from mmengine.logging import MMLogger, print_log
 
 from ait_osd.evaluation.base import GatheredMetric
 from ait_osd.evaluation.tables import markdown_table
@@ -24,7 +23,7 @@ class PairAccuracyMetric(GatheredMetric):
 
     Each class anchors `pairs_per_class` pairs with its own class and as many with others of its group, always from
     two images. Returns, in percent, `GROUP_accuracy` at `threshold` and `GROUP_auc`, and also `GROUP_best_threshold`,
-    which is for reading off a tuning set. The ROC plot goes to the visualizer's back ends as "roc".
+    which is for reading off a tuning set. The ROC plot goes beside the log, as `roc.png`.
     """
 
     def __init__(self, threshold: float = 0.7, pairs_per_class: int = 200) -> None:
@@ -40,7 +39,8 @@ class PairAccuracyMetric(GatheredMetric):
         for label, path, embedding in results:
             groups[self.group_of(label)][label].append((path, embedding))
 
-        metrics, curves = {}, {}
+        metrics: dict[str, float] = {}
+        curves = {}
         rows = [["classes", "pairs", "count", "precision", "recall", "F1", "accuracy", "AUC"]]
         for group, classes in sorted(groups.items()):
             if not (pairs := list(balanced_pairs(classes, self.pairs_per_class))):
@@ -57,8 +57,8 @@ class PairAccuracyMetric(GatheredMetric):
                 cells = (f"{value:.1f}" for value in (*scores, accuracy, auc))
                 rows.append([group, name, str((same == kind).sum()), *cells])
         print_log(f"Pair classification at cosine > {self.threshold}\n{markdown_table(rows)}", "current")
-        step = MessageHub.get_current_instance().get_info("iter", 0)
-        Visualizer.get_current_instance().add_image("roc", _plot(curves), step)
+        if log := MMLogger.get_current_instance().log_file:
+            _plot(curves).savefig(Path(log).with_name("roc.png"))
         return metrics
 
 
@@ -93,12 +93,11 @@ def _outside(crops: Sequence[_Crop], image: str) -> list[np.ndarray]:
     return [embedding for path, embedding in crops if path != image]
 
 
-def _plot(curves: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    canvas = FigureCanvasAgg(Figure(figsize=(4.5, 4.5), layout="tight"))
-    axes = canvas.figure.add_subplot(xlabel="false positive rate", ylabel="true positive rate", aspect="equal")
+def _plot(curves: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Figure:
+    figure = Figure(figsize=(4.5, 4.5), layout="tight")
+    axes = figure.add_subplot(xlabel="false positive rate", ylabel="true positive rate", aspect="equal")
     axes.plot([0, 1], [0, 1], ":", color="grey", label="chance")
     for label, curve in curves.items():
         axes.plot(*curve, label=label)
     axes.legend(loc="lower right")
-    canvas.draw()
-    return np.asarray(canvas.buffer_rgba())[..., :3].copy()
+    return figure

@@ -11,7 +11,7 @@ def reduced_precision_is_fast() -> bool:
 
 def use_channels_last(model: nn.Module) -> None:
     """Store the convolutions' weights channels-last. mmengine's `BaseModel.to` takes devices only."""
-    nn.Module.to(model, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    nn.Module.to(model, memory_format=torch.channels_last)
 
 
 def full_precision(like: Tensor) -> torch.autocast:

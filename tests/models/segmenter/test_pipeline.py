@@ -133,7 +133,7 @@ def test_parts_trained_by_the_tools_plug_in_by_config(in_project, tmp_path):
     assert command("train", "ait_osd::detr_coco21_masks_quick.py", "--work-dir", tmp_path / "a", *once, *masks) == 0
     crops = "model.crop_size=64", "val_dataloader.dataset.part=(0,1)"
     assert command("train", "ait_osd::siamese_coco21_mining.py", "--work-dir", tmp_path / "b", *once, *crops) == 0
-    assert list(tmp_path.glob("b/*/vis_data/vis_image/roc_*.png"))
+    assert list(tmp_path.glob("b/*/roc.png"))
 
     proposer, embedder = (repr(str(tmp_path / part / "iter_1.pth")) for part in "ab")
     mine = config(tmp_path, f"proposer={proposer}, embedder={embedder}")

@@ -41,7 +41,7 @@ class ProposeAndMatch(BaseModel, OneShotDetector):
         self.proposer: Proposer = self._build(proposer, "proposer", "propose")
         self.embedder: Embedder = self._build(embedder, "embedder", "embed_proposals")
         self.matcher: Matcher = self._build(matcher, "matcher", "match")
-        self.mask_head: MaskHead | None = mask_head and self._build(mask_head, "mask_head", "segment")
+        self.mask_head: MaskHead | None = self._build(mask_head, "mask_head", "segment") if mask_head else None
 
     def init_pretrained(self) -> None:
         """Load the pretrained weights of each part that did not come from a checkpoint."""
