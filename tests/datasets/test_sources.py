@@ -31,6 +31,12 @@ def test_coco_labels_follow_names_in_any_order(tmp_path):
     assert objects(source) == clean
 
 
+def test_a_placeholder_area_drops_no_object(tmp_path):
+    clean = objects(source := write_coco(tmp_path, "val", LAYOUTS))
+    edit_json(source, lambda content: [annotation.update(area=0) for annotation in content["annotations"]])
+    assert objects(source) == clean
+
+
 def test_sources_are_joined_by_class_name(tmp_path):
     voc, coco = write_voc(tmp_path / "voc", "val", LAYOUTS), write_coco(tmp_path / "coco", "val", LAYOUTS)
     assert objects([voc, coco]) == objects(voc) + objects(coco)
@@ -77,6 +83,8 @@ def test_what_is_missing_is_named(tmp_path, missing):
         (lambda content: content["images"][0].pop("width"), "width"),
         (lambda content: content["annotations"][0].update(category_id=2), "category 2"),
         (lambda content: content.pop("categories"), "categories"),
+        (lambda content: content["annotations"][0].update(bbox=["1", "2", "3", "4"]), "four numbers"),
+        (lambda content: content.update(images=[], annotations=[]), "lists no images"),
     ],
 )
 def test_a_broken_coco_file_says_why(tmp_path, edit, message):

@@ -75,12 +75,12 @@ def _listed(file: str, images: Sequence[dict], classes: Sequence[str]) -> Iterat
     content = read_coco_json(file, keys=("annotations", "categories"))
     indices = {str(image["img_id"]): index for index, image in enumerate(images)}
     try:
-        names = {category["id"]: category["name"] for category in content["categories"]}
+        names = {category["id"]: category["name"].strip() for category in content["categories"]}
         check_class_names(names.values(), classes, f"The data set that {file} belongs to")
         for annotation in content["annotations"]:
             x, y, width, height = annotation["bbox"]
             # A pool may cover more than is in use, as when strict mode drops images.
             if (index := indices.get(str(annotation["image_id"]))) is not None:
                 yield classes.index(names[annotation["category_id"]]), index, (x, y, x + width, y + height)
-    except KeyError as error:
-        raise InputError(f"The query pool {file} is not in COCO format: {error} is missing.") from error
+    except (AttributeError, KeyError, TypeError) as error:
+        raise InputError(f"The query pool {file} is not in COCO format: {error!r}") from error

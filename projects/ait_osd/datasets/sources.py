@@ -38,7 +38,7 @@ class NamedCocoDataset(CocoDataset):
         content = read_coco_json(self.ann_file)
         _require(self.data_prefix["img"], "image folder")
         try:
-            names = {category["id"]: category["name"] for category in content["categories"]}
+            names = {category["id"]: category["name"].strip() for category in content["categories"]}
             classes = self._metainfo.setdefault("classes", tuple(dict.fromkeys(names[key] for key in sorted(names))))
             check_class_names(classes, list(names.values()), self.ann_file)
             self.cat2label = {key: classes.index(name) for key, name in names.items() if name in classes}
@@ -48,7 +48,8 @@ class NamedCocoDataset(CocoDataset):
             for annotation in content["annotations"]:
                 if annotation["category_id"] not in names:
                     raise InputError(f"{self.ann_file} uses category {annotation['category_id']!r} but lacks it.")
-                annotation.setdefault("area", annotation["bbox"][2] * annotation["bbox"][3])
+                # Some exporters leave the area out or write 0, and the stock parser then drops the object.
+                annotation["area"] = annotation["bbox"][2] * annotation["bbox"][3]
                 annotations[annotation["image_id"]].append(annotation)
             images = [
                 self.parse_data_info(
@@ -58,6 +59,10 @@ class NamedCocoDataset(CocoDataset):
             ]
         except KeyError as error:
             raise InputError(f"{self.ann_file} is not in COCO format: an entry has no {error}.") from error
+        except (AttributeError, IndexError, TypeError) as error:
+            raise InputError(
+                f"{self.ann_file} is not in COCO format: names must be text, sizes numbers and a bbox four numbers."
+            ) from error
         if annotations:
             raise InputError(f"{self.ann_file} has objects in image {next(iter(annotations))!r} but lacks that image.")
         return images

@@ -56,6 +56,8 @@ class SplitDataset(BaseDataset):
             source = DATASETS.build(dict(config, serialize_data=False))
             if not isinstance(source, NamedCocoDataset | NamedVOCDataset):
                 raise InputError(f"A source must be a NamedCocoDataset or a NamedVOCDataset, not {config['type']}.")
+            if not source.data_list:
+                raise InputError(f"{source.ann_file} lists no images.")
             joint = [labels.setdefault(name, len(labels)) for name in source.metainfo["classes"]]
             for image in source.data_list:
                 for instance in image["instances"]:

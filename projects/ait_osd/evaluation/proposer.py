@@ -20,7 +20,7 @@ class NamedCocoMetric(CocoMetric):
         super().__init__(ann_file, collect_device="gpu", **kwargs)
 
     def compute_metrics(self, results: list) -> dict[str, float]:
-        ids = {category["name"]: key for key, category in self._coco_api.cats.items()}
+        ids = {category["name"].strip(): key for key, category in self._coco_api.cats.items()}
         self.cat_ids = sorted(ids[name] for name in self.dataset_meta["classes"])  # pycocotools' order
         position = np.array([self.cat_ids.index(ids[name]) for name in self.dataset_meta["classes"]])
         self.img_ids = [truth["img_id"] for truth, _ in results]

@@ -86,7 +86,7 @@ class MaskDETR(DETR):
         truth = [sample.gt_instances for sample in batch_data_samples]
         metas = [sample.metainfo for sample in batch_data_samples]
         if self.classes is None:
-            truth = [instances.new(labels=torch.zeros_like(instances.labels)) for instances in truth]
+            truth = [each.new(**dict(each.items(), labels=torch.zeros_like(each.labels))) for each in truth]
         with full_precision(logits):
             losses = {} if self.frozen_boxes else self.bbox_head.loss_by_feat(logits, boxes, truth, metas)
             if not self.mask_head:
