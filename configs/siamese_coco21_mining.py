@@ -1,12 +1,12 @@
 # A practical recipe: a small margin, every violating triplet in the batch, a projection, and only res5 trained.
 _base_ = "siamese_coco21.py"
 
-_iterations = 300
+_iterations = 150
 
 model = dict(backbone=dict(frozen_stages=3), projection=128, loss=dict(margin=0.5, mining=True))
 train_dataloader = dict(batch_size=16, dataset=dict(pipeline=[dict(type="AugmentCrop", degrees=0, vertical_flip=0.0)]))
 
-train_cfg = dict(max_iters=_iterations, val_interval=100)
+train_cfg = dict(max_iters=_iterations, val_interval=75)
 optim_wrapper = dict(
     type="MixedPrecisionOptimWrapper",
     optimizer=dict(lr=1e-3),
@@ -14,4 +14,3 @@ optim_wrapper = dict(
 )
 param_scheduler = [dict(type="CosineAnnealingLR", eta_min_ratio=0.01, by_epoch=False, end=_iterations)]
 auto_scale_lr = dict(base_batch_size=16)
-default_hooks = dict(checkpoint=dict(interval=100))

@@ -10,7 +10,7 @@ from transformers.loss.loss_for_object_detection import dice_loss, sigmoid_focal
 from ait_osd import InputError
 from ait_osd.images import read_image
 from ait_osd.models.patches import fit, normalise
-from ait_osd.models.segmenter import DETRMaskHead
+from ait_osd.models.segmenter.detr_mask_head import dice_and_focal
 from ait_osd.registry import MODELS, load_config
 
 
@@ -71,14 +71,14 @@ def test_sizes_and_the_no_object_weight_are_detrs():
 
 def test_the_mask_losses_equal_transformers():
     logits, masks = torch.randn(3, 4, 5), torch.rand(3, 16, 20) > 0.6
-    losses = DETRMaskHead().loss(logits, masks, torch.tensor(2.5))
+    losses = {name: loss.mean() for name, loss in dice_and_focal(logits, masks.float()).items()}
     enlarged = torch.nn.functional.interpolate(logits[:, None], (16, 20), mode="bilinear").flatten(1)
-    arguments = enlarged, masks.flatten(1).float(), 2.5
+    arguments = enlarged, masks.flatten(1).float(), 3
     assert_close(losses, {"loss_dice": dice_loss(*arguments), "loss_focal": sigmoid_focal_loss(*arguments)})
 
 
 def test_the_mask_head_trains_on_matched_objects_only_and_against_their_own_masks(monkeypatch):
-    model, seen = build("detr_coco21_masks").train(), {}
+    model, seen = build("detr_coco21_masks").train(), []
     boxes = [(70, 10, 120, 60), (5, 40, 40, 90)]
     run = model.run
 
@@ -90,22 +90,33 @@ def test_the_mask_head_trains_on_matched_objects_only_and_against_their_own_mask
         return torch.zeros_like(logits), predicted, features
 
     monkeypatch.setattr(model, "run", run_with_known_boxes)
-    monkeypatch.setattr(
-        model.mask_head, "loss", lambda logits, masks, count: seen.update(masks=masks, count=count) or {}
-    )
-    model.mask_head.register_forward_pre_hook(lambda _, inputs: seen.update(where=torch.stack(inputs[1:]).tolist()))
+    monkeypatch.setattr(model.mask_head, "loss", lambda _, *matched: seen.extend(matched) or {})
     model.loss(torch.randn(2, 3, 96, 128), [sample(), sample(boxes)])
-    assert (seen["where"], seen["count"]) == ([[1, 1], [2, 8]], 2)
-    assert seen["masks"].sum((1, 2)).tolist() == [35 * 50, 50 * 50]
+    images, queries, masks = seen
+    assert (images.tolist(), queries.tolist(), masks.sum((1, 2)).tolist()) == ([1, 1], [2, 8], [35 * 50, 50 * 50])
     assert not model.decoder.training
     assert all(name.startswith("mask_head") for name, p in model.named_parameters() if p.requires_grad)
 
 
-@pytest.mark.parametrize("name", ["detr_coco21_masks", "detr_coco21_joint"])
+@pytest.mark.parametrize("name", ["detr_coco21_masks_quick", "detr_coco21_joint"])
 def test_a_batch_without_objects_gives_every_parameter_a_finite_gradient(name):
     model = build(name).train()
     sum(model.loss(torch.randn(1, 3, 96, 128), [sample()]).values()).backward()
     assert all(p.grad is not None and p.grad.isfinite().all() for p in model.parameters() if p.requires_grad)
+
+
+def test_the_quick_recipe_tells_two_objects_apart_within_a_few_steps():
+    model = build("detr_coco21_masks_quick").train()
+    inputs = normalise(fit(read_image(data.coffee()), (192, 128))[None], model.data_preprocessor)
+    truth = sample([(40, 0, 140, 90), (110, 95, 190, 128)], (128, 192), (128, 192))
+    features = model.run(inputs, [truth])[2]
+    matched = torch.tensor([0, 0]), torch.tensor([5, 40]), torch.from_numpy(truth.gt_instances.masks.masks)
+    optimizer = torch.optim.Adam(model.mask_head.parameters(), 1e-3)
+    for _ in range(40):
+        optimizer.zero_grad()
+        sum(model.mask_head.loss(features, *matched).values()).backward()
+        optimizer.step()
+    assert ((model.mask_head(features, *matched[:2]) > 0) == matched[2][:, ::4, ::4]).float().mean() > 0.9
 
 
 def test_a_class_that_the_weights_lack_needs_training():

@@ -7,7 +7,6 @@ import torch
 from mmdet.models import DETR
 from mmdet.structures import DetDataSample
 from mmdet.structures.bbox import bbox_cxcywh_to_xyxy
-from mmdet.utils import reduce_mean
 from mmengine.logging import print_log
 from mmengine.structures import InstanceData
 from torch import Tensor
@@ -92,8 +91,7 @@ class MaskDETR(DETR):
             if not self.mask_head:
                 return losses
             images, queries, masks = self._match(logits[-1], boxes[-1], truth, metas)
-        count = reduce_mean(logits.new_tensor(len(masks))).clamp(min=1)
-        return losses | self.mask_head.loss(self.mask_head(features, images, queries), masks, count)
+        return losses | self.mask_head.loss(features, images, queries, masks)
 
     def predict(
         self, batch_inputs: Tensor, batch_data_samples: Sequence[DetDataSample], rescale: bool = True

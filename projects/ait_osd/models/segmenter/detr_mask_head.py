@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
+from mmdet.utils import reduce_mean
 from torch import Tensor, nn
-from torch.nn.functional import interpolate
+from torch.nn.functional import adaptive_avg_pool2d, interpolate, kl_div, normalize
 from torchvision.ops import sigmoid_focal_loss
 
 from ait_osd.errors import InputError
@@ -25,7 +26,16 @@ class DETRFeatures(NamedTuple):
 
 @MODELS.register_module()
 class DETRMaskHead(nn.Module):
-    """Objects do not interact here, so it runs on just those that need a mask."""
+    """Objects do not interact here, so it runs on just those that need a mask.
+
+    The attention maps are all that tells objects apart, yet they sum to 1 over thousands of cells, so that DETR's
+    recipe takes long to notice them. The last three arguments make a short run learn. They leave inference as it is.
+
+    Args:
+        attention_gain: Multiplies the initial weights that read the attention maps.
+        output_bias: The initial logit of every pixel.
+        attention_loss_weight: Adds a loss that draws each object's attention onto its mask.
+    """
 
     trained: Tensor
 
@@ -35,9 +45,12 @@ class DETRMaskHead(nn.Module):
         num_heads: int = 8,
         lateral_channels: Sequence[int] = (1024, 512, 256),
         loss_weight: float = 1.0,
+        attention_gain: float = 1.0,
+        output_bias: float = 0.0,
+        attention_loss_weight: float = 0.0,
     ) -> None:
         super().__init__()
-        self.num_heads, self.loss_weight = num_heads, loss_weight
+        self.num_heads, self.loss_weight, self.attention_loss_weight = num_heads, loss_weight, attention_loss_weight
         self.query = nn.Linear(embed_dims, embed_dims)
         self.key = nn.Linear(embed_dims, embed_dims)
         joined, widths = embed_dims + num_heads, [embed_dims // 2**level for level in range(1, 5)]
@@ -53,24 +66,23 @@ class DETRMaskHead(nn.Module):
                 nn.init.kaiming_uniform_(layer.weight, a=1)
         for name, parameter in self.named_parameters():
             if name.endswith("bias"):
-                nn.init.zeros_(parameter)
+                nn.init.constant_(parameter, output_bias if name == "output.bias" else 0)
+        self.get_parameter("stem.0.0.weight").data[:, embed_dims:] *= attention_gain
 
     def forward(self, features: DETRFeatures, images: Tensor, queries: Tensor) -> Tensor:
         """Stride-4 logits (N, 8h, 8w) of the objects `features.objects[images, queries]`."""
-        x = self.stem(torch.cat([features.projected[images], self._attention(features, images, queries)], dim=1))
-        for adapter, stage, lateral in zip(self.adapters, self.stages, features.laterals, strict=True):
-            x = stage(adapter(lateral)[images] + interpolate(x, lateral.shape[2:], mode="nearest"))
-        return self.output(x)[:, 0].float()
+        return self._refine(features, images, self._attention(features, images, queries))
 
-    def loss(self, logits: Tensor, masks: Tensor, count: Tensor) -> dict[str, Tensor]:
-        """Dice and focal losses against `masks` (N, H, W), summed over objects and divided by `count`."""
+    def loss(self, features: DETRFeatures, images: Tensor, queries: Tensor, masks: Tensor) -> dict[str, Tensor]:
+        """The losses of those objects against `masks` (N, H, W), averaged over the objects of all processes."""
         self.trained.fill_(True)
-        logits = interpolate(logits[:, None], masks.shape[1:], mode="bilinear").flatten(1)
-        masks, probabilities = masks.flatten(1).float(), logits.sigmoid()
-        dice = 1 - (2 * (probabilities * masks).sum(1) + 1) / (probabilities.sum(1) + masks.sum(1) + 1)
-        focal = sigmoid_focal_loss(logits, masks, alpha=0.25, gamma=2).mean(1)
-        scale = self.loss_weight / count
-        return {"loss_dice": dice.sum() * scale, "loss_focal": focal.sum() * scale}
+        attention = self._attention(features, images, queries)
+        masks = masks.float()
+        losses = dice_and_focal(self._refine(features, images, attention), masks)
+        if self.attention_loss_weight:
+            losses["loss_attention"] = self.attention_loss_weight * _attention_loss(attention.float(), masks)
+        count = reduce_mean(masks.new_tensor(len(masks))).clamp(min=1)
+        return {name: self.loss_weight * loss.sum() / count for name, loss in losses.items()}
 
     def check_trained(self) -> None:
         if not self.trained:
@@ -91,6 +103,26 @@ class DETRMaskHead(nn.Module):
         if features.padding is not None:
             logits = logits.masked_fill(features.padding[images, None], -torch.inf)
         return logits.flatten(1).softmax(1).unflatten(1, (self.num_heads, *features.projected.shape[2:]))
+
+    def _refine(self, features: DETRFeatures, images: Tensor, attention: Tensor) -> Tensor:
+        x = self.stem(torch.cat([features.projected[images], attention], dim=1))
+        for adapter, stage, lateral in zip(self.adapters, self.stages, features.laterals, strict=True):
+            x = stage(adapter(lateral)[images] + interpolate(x, lateral.shape[2:], mode="nearest"))
+        return self.output(x)[:, 0].float()
+
+
+def dice_and_focal(logits: Tensor, masks: Tensor) -> dict[str, Tensor]:
+    """Each object's two losses, with `logits` (N, h, w) enlarged to `masks` (N, H, W)."""
+    logits = interpolate(logits[:, None], masks.shape[1:], mode="bilinear").flatten(1)
+    masks, probabilities = masks.flatten(1), logits.sigmoid()
+    dice = 1 - (2 * (probabilities * masks).sum(1) + 1) / (probabilities.sum(1) + masks.sum(1) + 1)
+    return {"loss_dice": dice, "loss_focal": sigmoid_focal_loss(logits, masks, alpha=0.25, gamma=2).mean(1)}
+
+
+def _attention_loss(attention: Tensor, masks: Tensor) -> Tensor:
+    """The KL divergence of each object's attention, summed over the heads, from an even spread over its mask."""
+    goal = normalize(adaptive_avg_pool2d(masks[:, None], (attention.shape[2], attention.shape[3])).flatten(1), p=1)
+    return kl_div((attention.sum(1).flatten(1) + 1e-9).log(), goal, reduction="none").sum(1)
 
 
 def _block(in_channels: int, out_channels: int) -> nn.Module:
