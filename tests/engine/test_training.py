@@ -92,6 +92,7 @@ def test_amp_and_auto_scale_lr(in_project, tmp_path):
 def test_two_machines_train_on_pairs_without_a_positive(in_project, tmp_path):
     options = short(3, "train_dataloader.dataset.absent_fraction=1", "train_dataloader.batch_size=1")
     options.append("train_dataloader.dataset.source.ann_file=ImageSets/Main/trainval.txt")
+    options += ["val_cfg=None", "val_dataloader=None", "val_evaluator=None"]  # the run ends while one still saves
     port = str(20_000 + os.getpid() % 10_000)
     nodes = [
         start(

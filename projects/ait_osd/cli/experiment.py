@@ -2,6 +2,8 @@
 
 import json
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +48,8 @@ def train(args: Namespace) -> int:
             f"{config.work_dir} holds another run's checkpoints, which this one would overwrite. "
             "Add --resume to go on with it, or choose another --work-dir."
         )
-    _runner(config).train()
+    with _runner(config) as runner:
+        runner.train()
     return 0
 
 
@@ -60,14 +63,14 @@ def test(args: Namespace) -> int:
     if args.show_dir:
         config.default_hooks.visualization.update(draw=True, test_out_dir=args.show_dir)
 
-    runner = _runner(config)
-    if args.save_pairs and runner.rank == 0:
-        if not hasattr(runner.test_dataloader.dataset, "save"):
-            raise InputError(f"--save-pairs needs a TestPairs data set, and {args.config} has none.")
-        runner.test_dataloader.dataset.save(args.save_pairs)
-    metrics = runner.test()
-    if runner.rank == 0:
-        Path(runner.work_dir, "results.json").write_text(json.dumps(metrics, indent=2) + "\n")
+    with _runner(config) as runner:
+        if args.save_pairs and runner.rank == 0:
+            if not hasattr(runner.test_dataloader.dataset, "save"):
+                raise InputError(f"--save-pairs needs a TestPairs data set, and {args.config} has none.")
+            runner.test_dataloader.dataset.save(args.save_pairs)
+        metrics = runner.test()
+        if runner.rank == 0:
+            Path(runner.work_dir, "results.json").write_text(json.dumps(metrics, indent=2) + "\n")
     return 0
 
 
@@ -94,8 +97,15 @@ def _config(args: Namespace) -> Any:
     return config
 
 
-def _runner(config: Any) -> Any:
+@contextmanager
+def _runner(config: Any) -> Iterator[Any]:
+    from torch import distributed
+
     from ait_osd.engine import OneShotRunner
     from ait_osd.registry import RUNNERS
 
-    return RUNNERS.get(config.get("runner_type", OneShotRunner.__name__)).from_cfg(config)
+    yield RUNNERS.get(config.get("runner_type", OneShotRunner.__name__)).from_cfg(config)
+    # A process that exits with its group open can abort, and torchrun then kills the one that is still saving.
+    if distributed.is_initialized():
+        distributed.barrier()
+        distributed.destroy_process_group()
