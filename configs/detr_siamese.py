@@ -1,5 +1,4 @@
-# DETR proposes, a Siamese ResNet-50 matches. As it stands it gives boxes from hub weights alone. For trained parts:
-#     model = dict(proposer="work_dirs/.../iter_1200.pth", embedder="work_dirs/.../iter_150.pth")
+# DETR proposes, a Siamese ResNet-50 matches. As it stands it gives boxes from hub weights alone.
 # "Unseen" here means unseen by the embedder. No COCO class is unseen to the hub's DETR.
 _base_ = ["_base_/models/detr_r50.py", "_base_/models/siamese_r50.py", "_base_/datasets/coco.py", "_base_/runtime.py"]
 

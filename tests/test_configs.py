@@ -11,7 +11,7 @@ from tests.support import ROOT
 CONFIGS = sorted(
     path.relative_to(ROOT / "configs").as_posix()
     for path in (ROOT / "configs").rglob("*.py")
-    if "_base_" not in path.parts and path.name != "detr_siamese.py"
+    if "_base_" not in path.parts and not path.name.startswith("detr_siamese")
 )
 SMALLER = dict(
     scale=(288, 192),
