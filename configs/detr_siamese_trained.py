@@ -4,6 +4,5 @@ _base_ = "detr_siamese.py"
 model = dict(
     proposer="work_dirs/detr_coco21_masks_quick/iter_1200.pth",
     embedder="work_dirs/siamese_coco21_mining/iter_75.pth",
-    matcher=dict(min_cosine=0.3),  # that embedder's own threshold
 )
 test_cfg = dict(masks=True)

@@ -118,7 +118,7 @@ def test_a_mask_head_is_a_part_of_its_own():
         def segment(self, proposals, indices):
             return torch.tensor([[1.0, -1]]).expand(len(indices), 1, 2)
 
-    parts = load_config("ait_osd::detr_siamese.py", ["model.proposer.test_cfg.scale=(64,64)"]).model
+    parts = load_config("ait_osd::detr_siamese.py", ["model.proposer.test_cfg.scale=(256,256)"]).model
     model = ProposeAndMatch(parts.proposer, parts.embedder, parts.matcher, dict(type="LeftHalf")).eval()
     model.init_pretrained()
     with torch.no_grad():
