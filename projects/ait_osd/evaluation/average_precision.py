@@ -4,6 +4,7 @@ import io
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 from mmdet.evaluation.functional.mean_ap import average_precision, tpfp_default
@@ -50,8 +51,7 @@ def coco_ap(searches: Sequence[Search], iou_type: str = "bbox") -> float:
     for image, search in enumerate(searches):
         for item in search.objects:
             truth.append(_annotation(image, item["bbox"], item.get("mask"), iscrowd=item["ignore_flag"]))
-        masks: Sequence[dict | None] = search.masks or [None] * len(search.boxes)
-        for box, mask, score in zip(search.boxes.tolist(), masks, search.scores.tolist(), strict=True):
+        for box, mask, score in zip_longest(search.boxes.tolist(), search.masks or (), search.scores.tolist()):
             found.append(_annotation(image, box, mask, score=score))
 
     with redirect_stdout(io.StringIO()):
