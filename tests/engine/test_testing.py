@@ -32,6 +32,14 @@ def test_each_target_and_each_query_is_encoded_once(checkpoint, in_project, tmp_
     assert len(list(tmp_path.glob("shown/published/*.jpg"))) == len(list(tmp_path.glob("shown/wrong_query/*"))) == 10
 
 
+def test_detr_is_tested_and_drawn_without_a_checkpoint(in_project, tmp_path):
+    options = "--cfg-options", "test_dataloader.dataset.pipeline.1.scale=(384,256)", "test_dataloader.dataset.indices=3"
+    flags = "--work-dir", tmp_path, "--show-dir", tmp_path / "shown"
+    assert command("test", "ait_osd::detr_coco21.py", *flags, *options) == 0
+    assert results(tmp_path)["coco/bbox_mAP_50"] > 0
+    assert len(list(tmp_path.glob("shown/*.jpg"))) == 3
+
+
 def test_a_model_without_its_weights_is_not_scored(checkpoint, in_project, tmp_path, capsys):
     assert command("test", TOY, "--work-dir", tmp_path) == 2
     assert command("test", "ait_osd::ait_voc07.py", checkpoint, "--work-dir", tmp_path) == 2

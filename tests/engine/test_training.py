@@ -43,6 +43,26 @@ def test_a_killed_run_resumes_without_loading_old_batches(in_project, tmp_path, 
     assert resumed == loaded[-4:]
 
 
+def test_an_epoch_based_run_resumes_its_schedule(in_project, tmp_path):
+    (config := tmp_path / "epochs.py").write_text(
+        f"_base_ = {TOY!r}\n"
+        "train_cfg = dict(_delete_=True, type='EpochBasedTrainLoop')\n"
+        "train_dataloader = dict(sampler=dict(type='DefaultSampler'))\n"
+        "param_scheduler = [dict(type='MultiStepLR', milestones=[2], gamma=0.1, end=3)]\n"
+        "default_hooks = dict(checkpoint=dict(by_epoch=True, interval=1))"
+    )
+    for epochs in (1, 3):
+        assert (
+            command(
+                "train", config, "--work-dir", tmp_path, "--resume", "--cfg-options", f"train_cfg.max_epochs={epochs}"
+            )
+            == 0
+        )
+    state = torch.load(tmp_path / "epoch_3.pth", weights_only=True)["optimizer"]
+    assert {int(entry["step"]) for entry in state["state"].values()} == {3 * 2}
+    assert state["param_groups"][-1]["lr"] == pytest.approx(3e-5)
+
+
 def test_a_failed_write_leaves_the_earlier_checkpoint_whole(in_project, tmp_path, monkeypatch):
     def fill_the_disk(content, path, **options):
         with open(path, "wb") as file:  # noqa: PTH123
