@@ -5,6 +5,7 @@ from PIL import Image
 from pycocotools.coco import COCO
 
 from ait_osd.cli.detect import parse_example
+from ait_osd.cli.folders import OutputFolder
 from tests.scenes import LAYOUTS, scene
 from tests.support import command
 
@@ -101,6 +102,14 @@ def test_a_wrong_call_gives_one_line_and_changes_nothing(detect, capsys, argumen
     [line] = capsys.readouterr().err.splitlines()
     assert message in line
     assert snapshot() == before
+
+
+def test_runs_that_start_together_get_a_folder_each(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    folders = [OutputFolder(None, {}, [], overwrite=False) for _ in range(2)]
+    for folder, text in zip(folders, "ab", strict=True):
+        folder.finish(text)
+    assert [Path(f"runs/detect{n}/detections.json").read_text() for n in (1, 2)] == ["a", "b"]
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ class OutputFolder:
     """The folder of one call's results. Nothing in it changes until there is a result to write."""
 
     def __init__(self, path: Path | None, call: dict, inputs: Sequence[Path], overwrite: bool) -> None:
-        self.path = path or next(new for n in count(1) if not (new := Path("runs", f"detect{n}")).exists())
+        self.path, self._is_default = path or _next_run(), path is None
         self._digest = hashlib.sha256(ascii((Path.cwd(), call)).encode()).hexdigest()
         self._claimed = False
         self._taken: set[str] = set()
@@ -79,10 +79,23 @@ class OutputFolder:
         if self._claimed:
             return
         try:
-            self.path.mkdir(parents=True, exist_ok=True)
+            self._create()
             if (self.path / _PICTURES).exists():
                 shutil.rmtree(self.path / _PICTURES)
             (self.path / _MARKER).write_text(self._digest)
         except OSError as error:
             raise InputError(f"Cannot write to {self.path}: {error.strerror}. Choose another --out.") from error
         self._claimed = True
+
+    def _create(self) -> None:
+        try:
+            self.path.mkdir(parents=True, exist_ok=not self._is_default)
+        except FileExistsError:
+            if not self._is_default:
+                raise
+            self.path = _next_run()  # a run that started alongside this one took the name
+            self._create()
+
+
+def _next_run() -> Path:
+    return next(path for n in count(1) if not os.path.lexists(path := Path("runs", f"detect{n}")))
