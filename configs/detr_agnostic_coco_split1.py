@@ -3,6 +3,7 @@ _base_ = [
     "_base_/models/detr_r50.py",
     "_base_/datasets/coco_split1.py",
     "_base_/datasets/detr_pipelines.py",
+    "_base_/schedules/detr_adamw.py",
     "_base_/runtime.py",
 ]
 
@@ -14,14 +15,6 @@ _images = dict(type="SplitDataset", source=_test.source, split=_test.split, pipe
 val_dataloader = test_dataloader = dict(dataset=dict(_images, _delete_=True))
 val_evaluator = test_evaluator = dict(_delete_=True, type="ProposalRecallMetric")
 
-train_cfg = dict(type="EpochBasedTrainLoop", max_epochs=150)
 val_cfg, test_cfg = dict(type="ValLoop"), dict(type="TestLoop")
-optim_wrapper = dict(
-    type="OptimWrapper",
-    optimizer=dict(type="AdamW", lr=1e-4, weight_decay=1e-4),
-    paramwise_cfg=dict(custom_keys={"backbone": dict(lr_mult=0.1)}),
-    clip_grad=dict(max_norm=0.1),
-)
 param_scheduler = [dict(type="MultiStepLR", milestones=[100], gamma=0.1)]
-auto_scale_lr = dict(enable=False, base_batch_size=16)
 default_hooks = dict(checkpoint=dict(save_best="seen_recall"), visualization=dict(type="DetVisualizationHook"))

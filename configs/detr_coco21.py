@@ -1,6 +1,11 @@
 # The DETR of the DETR + Siamese paper: boxes of 21 COCO classes, fine-tuned from the hub's COCO model.
 # It can be tested without a checkpoint. No COCO class is unseen to these weights.
-_base_ = ["_base_/models/detr_r50.py", "_base_/datasets/detr_pipelines.py", "_base_/runtime.py"]
+_base_ = [
+    "_base_/models/detr_r50.py",
+    "_base_/datasets/detr_pipelines.py",
+    "_base_/schedules/detr_adamw.py",
+    "_base_/runtime.py",
+]
 
 model = _base_.detr
 
@@ -31,13 +36,7 @@ val_dataloader = test_dataloader = dict(
 )
 val_evaluator = test_evaluator = dict(type="NamedCocoMetric", ann_file="data/coco/annotations/instances_val2017.json")
 
-train_cfg = dict(type="EpochBasedTrainLoop", max_epochs=131)
+train_cfg = dict(max_epochs=131)
 val_cfg, test_cfg = dict(type="ValLoop"), dict(type="TestLoop")
-optim_wrapper = dict(
-    type="OptimWrapper",
-    optimizer=dict(type="AdamW", lr=1e-5, weight_decay=1e-4),
-    paramwise_cfg=dict(custom_keys={"backbone": dict(lr_mult=0.1)}),
-    clip_grad=dict(max_norm=0.1),
-)
-auto_scale_lr = dict(enable=False, base_batch_size=16)
+optim_wrapper = dict(optimizer=dict(lr=1e-5))
 default_hooks = dict(checkpoint=dict(save_best="coco/bbox_mAP_50"), visualization=dict(type="DetVisualizationHook"))
