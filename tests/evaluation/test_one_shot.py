@@ -12,9 +12,13 @@ from pycocotools.cocoeval import COCOeval
 
 from ait_osd import datasets
 from ait_osd.evaluation import OneShotMetric
-from ait_osd.evaluation.average_precision import Search, voc_ap
+from ait_osd.evaluation.average_precision import RULES, Search
 from ait_osd.masks import encode_masks
 from tests.scenes import HEIGHT, LAYOUTS, WIDTH, write_coco
+
+
+def voc_ap(searches):
+    return RULES["voc"].average_precision(list(map(RULES["voc"].judge, searches)))
 
 
 def voc_rule(searches):
@@ -48,21 +52,25 @@ def test_voc_ap_follows_the_rule(seed):
         truth = np.hstack([corners, corners + rng.uniform(20, 50, (count, 2))])
         objects = [dict(bbox=box, ignore_flag=int(i and rng.random() < 0.4)) for i, box in enumerate(truth)]
         boxes = np.vstack([truth.repeat(2, 0) + rng.uniform(-8, 8, (2 * count, 4)), [[0, 0, 30, 30]]])
-        searches.append(Search((130, 130), objects, boxes, rng.random(len(boxes))))
+        searches.append(Search((130, 130), objects, boxes, rng.random(len(boxes)), np.ones(len(boxes), bool)))
     assert voc_ap(searches) == pytest.approx(voc_rule(searches), abs=1e-6)
 
 
 def test_voc_needs_more_than_half_overlap():
     objects = [dict(bbox=[0, 0, 9, 9], ignore_flag=0)]
-    scores = [voc_ap([Search((9, 9), objects, np.array([[0, 0, 9, y]]), np.ones(1))]) for y in (4.0, 4.1)]
+    one = np.ones(1)
+    scores = [voc_ap([Search((9, 9), objects, np.array([[0, 0, 9, y]]), one, one > 0)]) for y in (4.0, 4.1)]
     assert scores == pytest.approx([0, 1])
 
 
-def evaluate(dataset, answer):
-    metric = OneShotMetric("coco")
+def evaluate(dataset, answer, kind=OneShotMetric):
+    metric = kind("coco")
     metric.dataset_meta = dataset.metainfo
     for image in map(dataset.__getitem__, range(len(dataset))):
-        metric.process(None, [{"image": image, "found": [answer(image.info, pair) for pair in image.pairs]}])
+        answers = [answer(image.info, pair) for pair in image.pairs]
+        for found in answers:
+            found.accepted = found.scores >= 0.5
+        metric.process(None, [{"image": image, "found": answers}])
     return metric.evaluate(len(dataset))
 
 

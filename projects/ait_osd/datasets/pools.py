@@ -48,26 +48,34 @@ class Pool(Sequence[Example]):
 
 
 def build_pools(
-    images: Sequence[dict], classes: Sequence[str], min_side: float = 1, min_area: float = 1, file: str | None = None
+    images: Sequence[dict],
+    classes: Sequence[str],
+    min_side: float = 1,
+    min_area: float = 1,
+    file: str | None = None,
+    per_class: int | None = None,
 ) -> dict[int, Pool]:
     """Pool, by label, the objects that are no crowd and large enough, or else exactly those listed in `file`.
 
     `file` is in COCO format, for instance a filtered copy of the annotations. The order is that of the images and
-    then of their objects, or that of `file`. A class without an example has no pool.
+    then of their objects, or that of `file`. A class without an example has no pool. `per_class` keeps a seeded
+    sample of each pool, which bounds the number of queries to encode.
     """
     entries = _listed(file, images, classes) if file else _large_enough(images, min_side, min_area)
     rows = defaultdict(list)
     for label, image, box in entries:
         rows[label].append((image, *box))
     paths = np.array([image["img_path"] for image in images], dtype=object)
-    return {label: Pool(paths, np.array(rows[label])) for label in sorted(rows)}
+    pools = {label: Pool(paths, np.array(rows[label])) for label in sorted(rows)}
+    return {label: pool.sample(per_class, classes[label]) for label, pool in pools.items()} if per_class else pools
 
 
 def _large_enough(images: Iterable[dict], min_side: float, min_area: float) -> Iterator[_Entry]:
     for index, image in enumerate(images):
         for instance in image["instances"]:
             x0, y0, x1, y1 = instance["bbox"]
-            if not instance["crowd"] and min(x1 - x0, y1 - y0) >= min_side and (x1 - x0) * (y1 - y0) >= min_area:
+            eligible = instance.get("eligible", not instance["crowd"])
+            if eligible and min(x1 - x0, y1 - y0) >= min_side and (x1 - x0) * (y1 - y0) >= min_area:
                 yield instance["bbox_label"], index, instance["bbox"]
 
 

@@ -4,7 +4,6 @@ import json
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -18,17 +17,19 @@ from ait_osd.registry import DATASETS
 
 
 class Pair(NamedTuple):
-    """Search an image with `example`, and score what is found as the class `label` in one run of a protocol.
+    """Search an image with `example` and any `further` ones, and score what is found as the class `label`.
 
     - "published": the class is in the image, and the example may be too.
     - "all_images": the class may be absent, and the example is from another image.
     - "wrong_query": the class is in the image, but the example is of one that is not.
+    - "5_examples" and the like: as "all_images", with further examples; "5_examples_1_wrong" if one is of another class.
     """
 
     protocol: str
     run: int
     label: int
     example: Example
+    further: tuple[Example, ...] = ()
 
 
 @dataclass
@@ -52,6 +53,8 @@ class TestPairs(SplitDataset):
         absent_classes: Adds the "all_images" protocol, with "all" of an image's absent classes or a seeded sample
             of this many.
         wrong_query: Adds the "wrong_query" protocol.
+        other_images: Take the published protocol's examples from other images too.
+        several: Adds a protocol like "all_images" for each (number of examples, how many of them are wrong).
     """
 
     def __init__(
@@ -61,12 +64,15 @@ class TestPairs(SplitDataset):
         groups: Sequence[str] = GROUPS,
         absent_classes: int | Literal["all"] = 0,
         wrong_query: bool = False,
+        other_images: bool = False,
+        several: Sequence[tuple[int, int]] = (),
         **kwargs: Any,
     ) -> None:
         if runs < 1 or seed_by not in ("id", "position") or not {*groups} <= {*GROUPS}:
             raise InputError('TestPairs needs runs >= 1, seed_by "id" or "position", and groups "seen" or "unseen".')
         self.runs, self.seed_by, self.groups = runs, seed_by, groups
         self.absent_classes, self.wrong_query = absent_classes, wrong_query
+        self.other_images, self.several = other_images, several
         super().__init__(test_mode=True, **kwargs)
 
     def filter_data(self) -> list[dict]:
@@ -88,6 +94,21 @@ class TestPairs(SplitDataset):
 
     def pairs(self, image: dict) -> Iterator[Pair]:
         """All pairs of one image, given its annotations."""
+        for pair in self._single_pairs(image):
+            yield pair
+            if pair.protocol == "all_images" and self.several:
+                yield from self._with_further_examples(pair, image)
+
+    def _with_further_examples(self, pair: Pair, image: dict) -> Iterator[Pair]:
+        rng = random.Random(f"further {image['img_id']} {pair.label} {pair.run}")
+        pool = self.pools[pair.label].sample(4 * max(self.several)[0], str(rng.random()))
+        right = [example for example in pool if example != pair.example and example.path != image["img_path"]]
+        others = [label for label in self.pools if label != pair.label]
+        for count, wrong in self.several:
+            further = *right[: count - wrong - 1], *(rng.choice(self.pools[rng.choice(others)]) for _ in range(wrong))
+            yield pair._replace(protocol=f"{count}_examples" + f"_{wrong}_wrong" * bool(wrong), further=further)
+
+    def _single_pairs(self, image: dict) -> Iterator[Pair]:
         rng = random.Random(f"absent {image['img_id']}")
         absent = sorted(self.pools.keys() - labels_in(image, crowds=True))
         rng.shuffle(absent)
@@ -99,11 +120,12 @@ class TestPairs(SplitDataset):
             order = shuffled(len(pool), seed)
             for run in range(self.runs):
                 start = run % len(order)
-                yield Pair("published", run, label, pool[order[start]])
-                if self.absent_classes:
-                    onwards = (pool[index] for index in chain(order[start:], order[:start]))
-                    if other := next((example for example in onwards if example.path != image["img_path"]), None):
-                        yield Pair("all_images", run, label, other)
+                onwards = (pool[order[(start + step) % len(order)]] for step in range(len(order)))
+                other = next((example for example in onwards if example.path != image["img_path"]), None)
+                if published := other if self.other_images else pool[order[start]]:
+                    yield Pair("published", run, label, published)
+                if other and self.absent_classes:
+                    yield Pair("all_images", run, label, other)
                 if self.wrong_query and strangers:
                     yield Pair("wrong_query", run, label, strangers[absent[0]][run])
         if self.absent_classes:
@@ -114,9 +136,10 @@ class TestPairs(SplitDataset):
         """Write every pair as a line of JSON."""
         with Path(path).open("w", encoding="utf-8") as file:
             for image in map(self.get_data_info, range(len(self))):
-                for protocol, run, label, example in self.pairs(image):
+                for protocol, run, label, example, further in self.pairs(image):
                     pair = {"protocol": protocol, "run": run, "class": self.classes[label], "target": image["img_path"]}
-                    print(json.dumps(pair | {"query": example.path, "box": example.box}), file=file)
+                    pair |= {"query": example.path, "box": example.box} | ({"further": further} if further else {})
+                    print(json.dumps(pair), file=file)
 
     @property
     def _absent_needed(self) -> int | None:

@@ -9,11 +9,12 @@ import torch
 from mmengine.dataset import InfiniteSampler
 from mmengine.runner import IterBasedTrainLoop, TestLoop, ValLoop, autocast
 from mmengine.runner.base_loop import BaseLoop
+from torch import Tensor
 
 from ait_osd.datasets.pools import Example
 from ait_osd.datasets.test_pairs import TestImage
 from ait_osd.engine.runner import bare_model
-from ait_osd.models import Query
+from ait_osd.models import Patch, Query
 from ait_osd.registry import LOOPS
 
 MAX_DETECTIONS = 100
@@ -27,16 +28,26 @@ class _PairLoop(BaseLoop):
 
     Args:
         masks: Also segment what the published protocol finds.
+        min_score: Drop the detections that score less. That can only lower AP, and spares most of the masks.
+        bare_queries: Show the detector an example's crop alone, without the picture around it.
         cached_queries: How many encoded queries to keep.
     """
 
     phase: str
 
-    def __init__(self, *args: Any, masks: bool = False, cached_queries: int = 4096, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        *args: Any,
+        masks: bool = False,
+        min_score: float = 0.0,
+        bare_queries: bool = False,
+        cached_queries: int = 4096,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(*args, **kwargs)
-        self.masks = masks
+        self.masks, self.min_score, self.bare_queries = masks, min_score, bare_queries
         self.detector: Any = bare_model(self.runner)
-        self._query = lru_cache(cached_queries)(self._encode)
+        self._encoded = lru_cache(cached_queries)(self._encode)
 
     def run(self) -> dict:
         if self.masks:
@@ -44,7 +55,7 @@ class _PairLoop(BaseLoop):
         try:
             return super().run()
         finally:
-            self._query.cache_clear()  # training may go on and change the weights
+            self._encoded.cache_clear()  # training may go on and change the weights
 
     @torch.no_grad()
     def run_iter(self, idx: int, data_batch: Sequence[TestImage]) -> None:
@@ -54,17 +65,24 @@ class _PairLoop(BaseLoop):
         self.evaluator.process(data_samples=outputs, data_batch=data_batch)
         self.runner.call_hook(f"after_{self.phase}_iter", batch_idx=idx, data_batch=data_batch, outputs=outputs)
 
-    def _encode(self, example: Example) -> Query:
-        return Query(example.path, tuple(self.detector.encode_query([example.load()])))
+    def _encode(self, example: Example) -> Tensor:
+        patch = example.load()
+        return self.detector.encode_query([Patch(patch.crop()) if self.bare_queries else patch])[0]
 
     def _answer(self, image: TestImage) -> list:
         [target] = self.detector.encode_target([image.pixels])
-        examples = list(dict.fromkeys(pair.example for pair in image.pairs))
-        matches = dict(zip(examples, self.detector.match(target, list(map(self._query, examples))), strict=True))
-        answers = [matches[pair.example][:MAX_DETECTIONS] for pair in image.pairs]
-        for pair, found in zip(image.pairs, answers, strict=True):
-            if self.masks and pair.protocol == "published":
+        asked = [(pair.example, *pair.further) for pair in image.pairs]
+        queries = {examples: Query("", tuple(map(self._encoded, examples))) for examples in asked}
+        matches = dict(zip(queries, self.detector.match(target, list(queries.values())), strict=True))
+        answers = []
+        for pair, found in zip(image.pairs, map(matches.__getitem__, asked), strict=True):
+            count = min(int((found.scores >= self.min_score).sum()), MAX_DETECTIONS)
+            segment = self.masks and pair.protocol == "published"
+            if segment or count < len(found):
+                found = found[:count]  # a copy, which other pairs do not share
+            if segment:
                 found.masks = self.detector.segment(target, found)
+            answers.append(found)
         return answers
 
 

@@ -1,15 +1,15 @@
-"""One class's average precision at IoU 0.5, by the VOC 2007 rule or by COCO's."""
+"""One class's average precision at IoU 0.5, by the VOC 2007 rule or by COCO's.
 
-import io
-from collections.abc import Sequence
-from contextlib import redirect_stdout
+Each search is judged on its own, as it arrives, so that only a few bytes are kept of each detection.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from typing import NamedTuple
 
 import numpy as np
 from mmdet.evaluation.functional.mean_ap import average_precision, tpfp_default
-from pycocotools.coco import COCO
-from pycocotools.cocoeval import COCOeval
+from pycocotools import mask as coco_mask
 
 
 @dataclass
@@ -20,62 +20,95 @@ class Search:
     objects: list[dict]
     boxes: np.ndarray
     scores: np.ndarray
+    accepted: np.ndarray
     masks: list[dict] | None = None  # run-length encoded
 
 
-def voc_ap(searches: Sequence[Search]) -> float:
-    """11-point AP, at IoU > 0.5 with inclusive pixel coordinates. Difficult objects are neither hits nor misses."""
-    outcomes, wanted = [], 0
-    for search in searches:
-        truth = np.array([item["bbox"] for item in search.objects], np.float32).reshape(-1, 4)
-        difficult = np.array([item["ignore_flag"] for item in search.objects], bool)
-        hits, misses = tpfp_default(
-            np.column_stack([search.boxes, search.scores]),
-            truth[~difficult],
-            truth[difficult],
-            iou_thr=np.nextafter(np.float32(0.5), np.float32(1)),
-            use_legacy_coordinate=True,
-        )
-        outcomes.append(np.stack([search.scores, hits[0], misses[0]]))
-        wanted += int((~difficult).sum())
-    if not wanted:
-        return np.nan
-    scores, *counts = np.concatenate(outcomes, axis=1, dtype=np.float64)
-    hits, misses = (count[np.argsort(-scores, kind="stable")].cumsum() for count in counts)
-    return float(average_precision(hits / wanted, hits / np.maximum(hits + misses, 1), "11points"))
+class Outcome(NamedTuple):
+    """The detections of a search that count, as hits or as misses, and the number of objects that were to be found."""
+
+    scores: np.ndarray
+    accepted: np.ndarray
+    hits: np.ndarray
+    wanted: int
+    holds_class: bool
 
 
-def coco_ap(searches: Sequence[Search], iou_type: str = "bbox") -> float:
-    """pycocotools' AP50 over all sizes and 100 detections, for "bbox" or "segm". Ignored objects count as crowds."""
-    truth, found = [], []
-    for image, search in enumerate(searches):
-        for item in search.objects:
-            truth.append(_annotation(image, item["bbox"], item.get("mask"), iscrowd=item["ignore_flag"]))
-        for box, mask, score in zip_longest(search.boxes.tolist(), search.masks or (), search.scores.tolist()):
-            found.append(_annotation(image, box, mask, score=score))
-
-    with redirect_stdout(io.StringIO()):
-        evaluation = COCOeval(_index(searches, truth), _index(searches, found), iou_type)
-        params = evaluation.params
-        params.iouThrs, params.maxDets, params.areaRng = np.array([0.5]), [100], [[0, np.inf]]
-        evaluation.evaluate()
-        evaluation.accumulate()
-    precision = evaluation.eval["precision"]
-    return float(precision.mean()) if precision.min() >= 0 else np.nan
+_Verdicts = tuple[np.ndarray, np.ndarray]  # the hits and the misses; a detection on an ignored object is neither
 
 
-def _annotation(image: int, box: Sequence[float], mask: object, **extra: float) -> dict:
-    x0, y0, x1, y1 = box
-    geometry = {"bbox": [x0, y0, x1 - x0, y1 - y0], "area": (x1 - x0) * (y1 - y0), "segmentation": mask}
-    return {"image_id": image, "category_id": 1, **geometry, **extra}
+class Rule(NamedTuple):
+    title: str
+    assign: Callable[[Search], _Verdicts]
+    area: Callable[[np.ndarray, np.ndarray], float]  # under the curve of recalls and precisions
+
+    def judge(self, search: Search) -> Outcome:
+        if not (search.objects and len(search.scores)):
+            hits, counts = np.zeros(len(search.scores), bool), np.ones(len(search.scores), bool)
+        else:
+            hits, misses = self.assign(search)
+            counts = hits | misses
+        wanted = sum(not item["ignore_flag"] for item in search.objects)
+        return Outcome(search.scores[counts], search.accepted[counts], hits[counts], wanted, bool(search.objects))
+
+    def average_precision(self, outcomes: Sequence[Outcome]) -> float:
+        """NaN if there was nothing to find."""
+        if not (wanted := sum(outcome.wanted for outcome in outcomes)):
+            return np.nan
+        scores = np.concatenate([outcome.scores for outcome in outcomes])
+        hits = np.concatenate([outcome.hits for outcome in outcomes])[np.argsort(-scores, kind="stable")].cumsum()
+        return self.area(hits / wanted, hits / np.arange(1, len(hits) + 1))
 
 
-def _index(searches: Sequence[Search], annotations: list[dict]) -> COCO:
-    coco = COCO()
-    coco.dataset = {
-        "images": [{"id": i, "height": search.shape[0], "width": search.shape[1]} for i, search in enumerate(searches)],
-        "annotations": [annotation | {"id": i} for i, annotation in enumerate(annotations, 1)],
-        "categories": [{"id": 1}],
-    }
-    coco.createIndex()
-    return coco
+def _assign_voc(search: Search) -> _Verdicts:
+    """IoU > 0.5, with inclusive pixel coordinates. Difficult objects are ignored."""
+    truth = np.array([item["bbox"] for item in search.objects], np.float32)
+    difficult = np.array([item["ignore_flag"] for item in search.objects], bool)
+    hits, misses = tpfp_default(
+        np.column_stack([search.boxes, search.scores]),
+        truth[~difficult],
+        truth[difficult],
+        iou_thr=np.nextafter(np.float32(0.5), np.float32(1)),
+        use_legacy_coordinate=True,
+    )
+    return hits[0] > 0, misses[0] > 0
+
+
+def _assign_coco(search: Search) -> _Verdicts:
+    """pycocotools' matching, of masks if the search has them. Ignored objects count as crowds."""
+    crowd = np.array([item["ignore_flag"] for item in search.objects], bool)
+    if search.masks is None:
+        boxes = np.array(search.boxes, float), np.array([item["bbox"] for item in search.objects], float)
+        found, truth = (np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]) for corners in boxes)
+        overlaps = coco_mask.iou(found, truth, crowd)
+    else:
+        overlaps = coco_mask.iou(search.masks, [_rle(item["mask"], *search.shape) for item in search.objects], crowd)
+
+    hits, free = np.zeros(len(overlaps), bool), ~crowd
+    order = np.argsort(-search.scores, kind="stable")
+    for row in order[(overlaps[order][:, free] >= 0.5).any(1)]:
+        candidates = overlaps[row] * free
+        if candidates.max() >= 0.5:
+            hits[row], free[len(free) - 1 - candidates[::-1].argmax()] = True, False  # the last of equals
+    return hits, ~hits & ~(overlaps[:, crowd] >= 0.5).any(1)
+
+
+def _rle(mask: list | dict, height: int, width: int) -> dict:
+    if isinstance(mask, list):
+        return coco_mask.merge(coco_mask.frPyObjects(mask, height, width))
+    return coco_mask.frPyObjects(mask, height, width) if isinstance(mask["counts"], list) else mask
+
+
+def _area_at_11_points(recalls: np.ndarray, precisions: np.ndarray) -> float:
+    return float(average_precision(recalls, precisions, "11points"))
+
+
+def _area_at_101_points(recalls: np.ndarray, precisions: np.ndarray) -> float:
+    envelope = np.maximum.accumulate(np.append(precisions, 0)[::-1])[::-1]
+    return float(envelope[np.searchsorted(recalls, np.linspace(0, 1, 101))].mean())
+
+
+RULES = {
+    "voc": Rule("VOC 11-point AP", _assign_voc, _area_at_11_points),
+    "coco": Rule("COCO AP50", _assign_coco, _area_at_101_points),
+}

@@ -1,24 +1,40 @@
 """One-shot AP: for each protocol, run and class, over the pairs that `TestPairs` asked."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any, Literal
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from mmengine.logging import print_log
+from mmengine.structures import InstanceData
 
 from ait_osd.datasets.split import GROUPS
 from ait_osd.errors import InputError
-from ait_osd.evaluation.average_precision import Search, coco_ap, voc_ap
+from ait_osd.evaluation.average_precision import RULES, Outcome, Rule, Search
 from ait_osd.evaluation.base import GatheredMetric
 from ait_osd.evaluation.tables import GroupAP, class_table, mean_of_each_run
 from ait_osd.masks import encode_masks
 from ait_osd.registry import METRICS
 
-_Searches = dict[int, dict[int, list[Search]]]  # by label, then by run
-_Scorer = Callable[[Sequence[Search]], float]
-_RULES: dict[str, tuple[str, _Scorer]] = {"voc": ("VOC 11-point AP", voc_ap), "coco": ("COCO AP50", coco_ap)}
+Outcomes = dict[int, dict[int, list[Outcome]]]
+"""By label, then by run."""
+
+
+class Column(NamedTuple):
+    protocol: str
+    masks: bool
+
+    @property
+    def prefix(self) -> str:
+        return "" if self.protocol == "published" else f"{self.protocol}/"
+
+
+@dataclass
+class _Record:
+    """One image's outcomes. mmengine would walk through a bare list, and turn its named tuples into plain ones."""
+
+    entries: list[tuple[Column, int, int, Outcome]] = field(default_factory=list)
 
 
 @METRICS.register_module()
@@ -31,65 +47,71 @@ class OneShotMetric(GatheredMetric):
 
     def __init__(self, rule: Literal["voc", "coco"]) -> None:
         super().__init__()
-        if rule not in _RULES:
+        if rule not in RULES:
             raise InputError(f'The rule of OneShotMetric is "voc" or "coco", not {rule!r}.')
         self.rule = rule
 
     def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
         for sample in data_samples:
-            info = sample["image"].info
-            objects = defaultdict(list)
+            info, objects = sample["image"].info, defaultdict(list)
             for item in info["instances"]:
                 objects[item["bbox_label"]].append(item)
-            record = []
+            record = _Record()
             for pair, found in zip(sample["image"].pairs, sample["found"], strict=True):
-                masks = encode_masks(found.masks) if "masks" in found else None
-                if masks is not None and not all("mask" in item for item in objects[pair.label]):
-                    raise InputError(f"Masks cannot be scored: {info['img_path']} is annotated with boxes only.")
-                boxes, scores = found.bboxes.cpu().numpy(), found.scores.cpu().numpy()
-                search = Search((info["height"], info["width"]), objects[pair.label], boxes, scores, masks)
-                record.append((pair.protocol, pair.label, pair.run, search))
+                for search in _searches(info, objects[pair.label], found):
+                    column = Column(pair.protocol, search.masks is not None)
+                    record.entries.append((column, pair.label, pair.run, self._rule(column).judge(search)))
             self.results.append(record)
 
     def compute_metrics(self, results: list) -> dict[str, float]:
-        searches: dict[str, _Searches] = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
+        outcomes: dict[Column, Outcomes] = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
         for record in results:
-            for protocol, label, run, search in record:
-                searches[protocol][label][run].append(search)
-
-        title, box_ap = _RULES[self.rule]
-        columns: dict[str, dict[str, GroupAP]] = {}
-        metrics: dict[str, float] = {}
-        for protocol in filter(searches.__contains__, ("published", "all_images", "wrong_query")):
-            scorers = {"mAP": box_ap}
-            if any(runs[0][0].masks is not None for runs in searches[protocol].values()):
-                scorers["mask_mAP"] = partial(coco_ap, iou_type="segm")
-            prefix = "" if protocol == "published" else f"{protocol}/"
-            for measure, scorer in scorers.items():
-                groups = self._score(searches[protocol], scorer)
-                columns[self._heading(protocol) + ("" if measure == "mAP" else ", masks")] = groups
-                for group, classes in groups.items():
-                    means = mean_of_each_run(classes)
-                    metrics[f"{prefix}{group}_{measure}"] = float(means.mean())
-                    metrics[f"{prefix}{group}_{measure}_std"] = float(means.std())
+            for column, label, run, outcome in record.entries:
+                outcomes[column][label][run].append(outcome)
+        order = sorted(outcomes, key=lambda key: (key.protocol != "published", key.protocol[0].isdigit(), key))
+        columns = {column: self._score(outcomes[column], self._rule(column)) for column in order}
 
         runs = self.dataset_meta["runs"]
         queries = "one query, where the published protocol has five" if runs == 1 else f"mean ± std of {runs} queries"
-        print_log(f"{title}, {len(results)} images, {queries}\n{class_table(columns)}", "current")
+        table = class_table({self._heading(column): groups for column, groups in columns.items()})
+        print_log(f"{RULES[self.rule].title}, {len(results)} images, {queries}\n{table}", "current")
+        return self.summarise(columns, outcomes)
+
+    def summarise(
+        self, columns: dict[Column, dict[str, GroupAP]], outcomes: dict[Column, Outcomes]
+    ) -> dict[str, float]:
+        metrics = {}
+        for column, groups in columns.items():
+            for group, classes in groups.items():
+                key, means = f"{column.prefix}{group}_{'mask_' * column.masks}mAP", mean_of_each_run(classes)
+                metrics |= {key: float(means.mean()), f"{key}_std": float(means.std())}
         return metrics
 
-    def _score(self, searches: _Searches, scorer: _Scorer) -> dict[str, GroupAP]:
+    def _rule(self, column: Column) -> Rule:
+        return RULES["coco" if column.masks else self.rule]
+
+    def _score(self, outcomes: Outcomes, rule: Rule) -> dict[str, GroupAP]:
         """Score each class that has an object to find."""
         groups: dict[str, GroupAP] = {group: {} for group in GROUPS}
-        for label, runs in sorted(searches.items()):
-            name = self.dataset_meta["classes"][label]
-            scores = 100 * np.array([scorer(run) for run in runs.values()])
+        for label, runs in sorted(outcomes.items()):
+            scores = 100 * np.array([rule.average_precision(run) for run in runs.values()])
             if not np.isnan(scores).any():
-                groups[str(self.group_of(label))][name] = scores
+                groups[str(self.group_of(label))][self.dataset_meta["classes"][label]] = scores
         return {group: classes for group, classes in groups.items() if classes}
 
-    def _heading(self, protocol: str) -> str:
+    def _heading(self, column: Column) -> str:
         sampled = self.dataset_meta["absent_classes"]
-        if protocol == "all_images" and sampled != "all":
+        if column.protocol == "all_images" and sampled != "all":
             return f"with {sampled} absent"
-        return protocol.replace("_", " ")
+        return column.protocol.replace("_", " ") + ", masks" * column.masks
+
+
+def _searches(info: dict, objects: list[dict], found: InstanceData) -> Iterator[Search]:
+    """The search for boxes and, if `found` has masks, that for masks."""
+    shape = info["height"], info["width"]
+    boxes, scores, accepted = (values.cpu().numpy() for values in (found.bboxes, found.scores, found.accepted))
+    yield Search(shape, objects, boxes, scores, accepted)
+    if "masks" in found:
+        if not all("mask" in item for item in objects):
+            raise InputError(f"Masks cannot be scored: {info['img_path']} is annotated with boxes only.")
+        yield Search(shape, objects, boxes, scores, accepted, encode_masks(found.masks))
