@@ -1,6 +1,7 @@
 """The one image reader: training, evaluation and inference all see a file through it."""
 
 from collections.abc import Sequence
+from hashlib import sha256
 from os import PathLike
 
 import numpy as np
@@ -44,6 +45,12 @@ def check_box(box: Sequence[float], image: Tensor, where: str) -> None:
     height, width = image.shape[1:]
     if min(box) < 0 or box[2] > width or box[3] > height:
         raise InputError(f"The box {tuple(box)} reaches outside {where}, which is {width}x{height} pixels.")
+
+
+def picture_digest(image: Tensor) -> str:
+    """The same for the same pixels, whatever file they came from."""
+    pixels = image.permute(1, 2, 0).contiguous().cpu().numpy()
+    return f"{image.shape[2]}x{image.shape[1]}:{sha256(pixels.data).hexdigest()[:32]}"
 
 
 def to_pil(image: Tensor) -> Image.Image:

@@ -31,7 +31,7 @@ def configure(parser: ArgumentParser) -> None:
     add("sources", nargs="+", type=Path, metavar="SOURCE", help="an image, or a folder to search recursively")
     add("--query", action="append", required=True, metavar=_EXAMPLE, help="an example; several may share a NAME")
     add("--not", dest="negatives", action="append", default=[], metavar=_EXAMPLE, help="a look-alike to leave out")
-    add("--model", required=True, help="a checkpoint, or a config that needs none")
+    add("--model", default="default", help="default, a checkpoint, or a config that needs none")
     add("--threshold", type=_probability, metavar="T", help="the lowest score to report (default: the model decides)")
     add("--masks", action="store_true", help="also segment each object")
     add("--multi-label", action="store_true", help="score each name as if it were the only one")
@@ -48,7 +48,7 @@ def run(args: Namespace) -> int:
     names = list(dict.fromkeys(example.name or example.path.stem for example in positives))
     if strays := [example.name for example in negatives if example.name not in (None, *names)]:
         raise InputError(f"--not names {strays[0]!r}, but no --query does. The names are: {', '.join(names)}.")
-    if "::" not in args.model and not Path(args.model).is_file():
+    if args.model != "default" and "::" not in args.model and not Path(args.model).is_file():
         raise InputError(f"The model {args.model} does not exist.")
     files = find_images(args.sources)
     call = {key: value for key, value in vars(args).items() if key not in ("run", "out", "overwrite", "device")}

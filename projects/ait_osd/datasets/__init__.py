@@ -1,6 +1,8 @@
-"""Pairs, triplets and crops from VOC- and COCO-format annotations. Importing this package registers them."""
+"""Pairs, episodes, triplets and crops from VOC- and COCO-format annotations. Importing this package registers them."""
 
+from ait_osd.datasets.collages import Collages
 from ait_osd.datasets.crops import Crops, Triplets
+from ait_osd.datasets.episodes import Episodes
 from ait_osd.datasets.sources import NamedCocoDataset, NamedVOCDataset
 from ait_osd.datasets.split import SplitDataset
 from ait_osd.datasets.test_pairs import TestPairs
@@ -9,7 +11,9 @@ from ait_osd.datasets.transforms import AugmentCrop, LoadQuery, LoadRGBImage, Pa
 
 __all__ = [
     "AugmentCrop",
+    "Collages",
     "Crops",
+    "Episodes",
     "LoadQuery",
     "LoadRGBImage",
     "NamedCocoDataset",

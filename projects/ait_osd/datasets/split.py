@@ -27,6 +27,7 @@ class SplitDataset(BaseDataset):
             with no split, every class is seen.
         query_pool: Arguments of `build_pools`.
         part: The span of the images to use, in a fixed shuffled order: (0, 0.9) and (0.9, 1) set a tenth aside.
+            A source may have a `part` of its own.
     """
 
     def __init__(
@@ -52,22 +53,24 @@ class SplitDataset(BaseDataset):
     def load_data_list(self) -> list[dict]:
         labels: dict[str, int] = {}
         images = []
-        for config in self._sources:
-            source = DATASETS.build(dict(config, serialize_data=False))
+        for number, config in enumerate(self._sources):
+            config = dict(config, serialize_data=False)
+            part = config.pop("part", (0, 1))
+            source = DATASETS.build(config)
             if not isinstance(source, NamedCocoDataset | NamedVOCDataset):
                 raise InputError(f"A source must be a NamedCocoDataset or a NamedVOCDataset, not {config['type']}.")
             if not source.data_list:
                 raise InputError(f"{source.ann_file} lists no images.")
             joint = [labels.setdefault(name, len(labels)) for name in source.metainfo["classes"]]
             for image in source.data_list:
+                image["source"] = number
                 for instance in image["instances"]:
                     instance["bbox_label"] = joint[instance["bbox_label"]]
-            images += source.data_list
+            images += _part_of(source.data_list, part)
         if missing := [image["img_path"] for image in images if not Path(image["img_path"]).is_file()]:
             raise InputError(f"{len(missing)} annotated images do not exist, the first being {missing[0]}.")
         self._metainfo.update(classes=tuple(labels), **resolve_split(list(labels), **self._split))
-        start, stop = (round(edge * len(images)) for edge in self._part)
-        return [images[index] for index in sorted(shuffled(len(images), 0)[start:stop])]
+        return _part_of(images, self._part)
 
     def pool_queries(self, images: Sequence[dict], labels: Collection[int]) -> dict[int, Pool]:
         """Pool the examples of `labels` in `images`, and list the classes that have none."""
@@ -78,6 +81,11 @@ class SplitDataset(BaseDataset):
         if left_out := [self.classes[label] for label in sorted(labels) if label not in pools]:
             print_log(f"Left out, for want of a usable query: {', '.join(left_out)}", "current", logging.WARNING)
         return pools
+
+
+def _part_of(images: Sequence[dict], span: Sequence[float]) -> list[dict]:
+    start, stop = (round(edge * len(images)) for edge in span)
+    return [images[index] for index in sorted(shuffled(len(images), 0)[start:stop])]
 
 
 def resolve_split(

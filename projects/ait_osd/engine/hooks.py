@@ -1,4 +1,4 @@
-"""Hooks that stop a diverged run, and draw what an evaluation found."""
+"""Hooks that stop a diverged run, cache features, and draw what an evaluation found."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +9,7 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
 from ait_osd.datasets import TestPairs
+from ait_osd.engine.runner import bare_model
 from ait_osd.errors import InputError
 from ait_osd.images import to_pil
 from ait_osd.inference.detections import Detections
@@ -31,6 +32,14 @@ class FiniteLossHook(Hook):
                 f"The loss is not finite at iteration {runner.iter + 1} ({terms}). Earlier checkpoints are intact. "
                 "Lower the learning rate, lengthen the warm-up or train without --amp."
             )
+
+
+@HOOKS.register_module()
+class CacheFeaturesHook(Hook):
+    """Has the model's frozen parts encode the training `Episodes`, once."""
+
+    def before_train(self, runner: Runner) -> None:
+        runner.train_dataloader.dataset.encode(bare_model(runner))
 
 
 @HOOKS.register_module()

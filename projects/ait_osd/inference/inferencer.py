@@ -10,10 +10,12 @@ from mmengine.structures import InstanceData
 from torchvision.ops import box_iou
 
 from ait_osd.errors import InputError
-from ait_osd.images import ImageSource, check_box, read_image
+from ait_osd.images import ImageSource, check_box, picture_digest, read_image
 from ait_osd.inference.detections import Detections
+from ait_osd.inference.known import with_known_objects
 from ait_osd.models import OneShotDetector, Patch, Query
 from ait_osd.models.checkpoint import load_model
+from ait_osd.models.contract import Origin
 
 SAME_OBJECT_IOU = 0.5
 """Boxes of different names that overlap by more than this are taken for one object."""
@@ -23,16 +25,16 @@ class OneShotInferencer:
     """Finds the objects that look like an example.
 
     Args:
-        model: A checkpoint from `tools/train.py`, or a config that needs none.
+        model: "default", a checkpoint from `tools/train.py`, or a config that needs none.
         device: A PyTorch device. The default is the GPU if there is one.
     """
 
-    def __init__(self, model: str | PathLike, device: str | None = None) -> None:
+    def __init__(self, model: str | PathLike = "default", device: str | None = None) -> None:
         try:
             place = torch.empty(0, device=device or ("cuda" if torch.cuda.is_available() else "cpu")).device
         except (RuntimeError, AssertionError) as error:
             raise InputError(f"The device {device!r} is not available. Try 'cpu'.") from error
-        self.model: Any = load_model(model).to(place)
+        self.model: Any = load_model("ait_osd::default.py" if model == "default" else model).to(place)
         if not isinstance(self.model, OneShotDetector):
             raise InputError(f"{model} holds a {type(self.model).__name__}, which is only a part of a detector.")
 
@@ -50,7 +52,8 @@ class OneShotInferencer:
             check_box(box, pixels, str(image) if is_file else "the image")
         name = name or (Path(str(image)).stem if is_file else "object")
         encoded = tuple(self.model.encode_query([Patch(pixels, box)]))
-        return Query(name, (), encoded) if negative else Query(name, encoded)
+        origins = (Origin(picture_digest(pixels), None if box is None else tuple(map(float, box)), negative),)
+        return Query(name, (), encoded, origins) if negative else Query(name, encoded, (), origins)
 
     @torch.no_grad()
     def detect(
@@ -77,6 +80,8 @@ class OneShotInferencer:
         [target] = self.model.encode_target([pixels])
 
         matches = self.model.match(target, merged)
+        if self.model.calibrated:
+            matches = with_known_objects(matches, merged, pixels)
         for label, found in enumerate(matches):
             found.labels = torch.full_like(found.scores, label, dtype=torch.long)
             if threshold is not None:
@@ -95,7 +100,12 @@ def merge_by_name(queries: Iterable[Query]) -> list[Query]:
     merged: dict[str, Query] = {}
     for query in queries:
         known = merged.get(query.name, Query(query.name, ()))
-        merged[query.name] = Query(query.name, known.positives + query.positives, known.negatives + query.negatives)
+        merged[query.name] = Query(
+            query.name,
+            known.positives + query.positives,
+            known.negatives + query.negatives,
+            known.origins + query.origins,
+        )
     if not merged:
         raise InputError("Give at least one query.")
     for query in merged.values():

@@ -3,13 +3,21 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from mmengine.structures import InstanceData
 from torch import Tensor
 
 from ait_osd.errors import InputError
 from ait_osd.models.patches import Patch
+
+
+class Origin(NamedTuple):
+    """Where an example was taken from."""
+
+    picture: str  # its `picture_digest`
+    box: tuple[float, ...] | None
+    negative: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +27,7 @@ class Query:
     name: str
     positives: tuple[Tensor, ...]
     negatives: tuple[Tensor, ...] = ()
+    origins: tuple[Origin, ...] = ()
 
 
 class OneShotDetector(ABC):
@@ -26,6 +35,9 @@ class OneShotDetector(ABC):
 
     Images are (3, H, W) uint8 RGB of any size, on any device: a detector resizes and normalises them itself.
     """
+
+    calibrated = False
+    """Whether a score is the probability that the detection is right."""
 
     @abstractmethod
     def encode_query(self, patches: Sequence[Patch]) -> list[Tensor]:

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 def reduced_precision_is_fast() -> bool:
     """True on a GPU, and on a CPU with native bf16. Other CPUs emulate it, more slowly than fp32."""
-    return torch.cuda.is_available() or torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    return torch.cuda.is_available() or fast_dtype(torch.device("cpu")) != torch.float32
 
 
 def use_channels_last(model: nn.Module) -> None:
@@ -17,3 +17,11 @@ def use_channels_last(model: nn.Module) -> None:
 def full_precision(like: Tensor) -> torch.autocast:
     """Turn autocast off on `like`'s device. In bf16, a coordinate near 600 is only good to 4 pixels."""
     return torch.autocast(like.device.type, enabled=False)
+
+
+def fast_dtype(device: torch.device) -> torch.dtype:
+    """The fastest format to run a frozen network in on `device`."""
+    if device.type != "cpu":
+        return torch.float16
+    native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    return torch.bfloat16 if native else torch.float32

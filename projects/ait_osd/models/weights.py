@@ -8,18 +8,22 @@ from typing import Any
 
 import safetensors.torch
 import torch
-from huggingface_hub import hf_hub_download
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from torch import Tensor, nn
 
 from ait_osd.errors import InputError
 
 
 def model_file(source: str, filename: str) -> Path:
-    """Find `filename` of a model that is a local folder, or a name on the hub such as `timm/resnet50.tv_in1k`."""
+    """Find `filename` of a model that is a local folder, or a name on the hub such as `timm/resnet50.tv_in1k`.
+
+    The network is used only for a file that has not been downloaded before.
+    """
     if (Path(source) / filename).is_file():
         return Path(source) / filename
     try:
-        return Path(hf_hub_download(source, filename))
+        cached = try_to_load_from_cache(source, filename)
+        return Path(cached if isinstance(cached, str) else hf_hub_download(source, filename))
     except (OSError, ValueError) as error:
         raise InputError(
             f"Cannot load {source}: there is no such file or folder with a {filename}, and huggingface.co did not "

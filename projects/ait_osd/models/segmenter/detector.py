@@ -6,7 +6,7 @@ from typing import Any
 
 from mmengine.model import BaseModel
 from mmengine.structures import InstanceData
-from torch import Tensor
+from torch import Tensor, nn
 
 from ait_osd.errors import InputError
 from ait_osd.masks import paste_masks
@@ -15,6 +15,8 @@ from ait_osd.models.contract import OneShotDetector, Query
 from ait_osd.models.patches import Patch
 from ait_osd.models.segmenter.parts import Embedder, MaskHead, Matcher, Proposals, Proposer
 from ait_osd.registry import MODELS
+
+Part = dict | str | nn.Module
 
 
 @dataclass
@@ -28,14 +30,12 @@ class Target:
 
 @MODELS.register_module()
 class ProposeAndMatch(BaseModel, OneShotDetector):
-    """Joins parts that are trained apart. Each is a config, or the path of a checkpoint from `tools/train.py`.
+    """Joins parts that are trained apart. Each is a module, a config, or the path of a checkpoint from `tools/train.py`.
 
     Without a `mask_head`, the proposer's own is used, if it has one.
     """
 
-    def __init__(
-        self, proposer: dict | str, embedder: dict | str, matcher: dict | str, mask_head: dict | str | None = None
-    ) -> None:
+    def __init__(self, proposer: Part, embedder: Part, matcher: Part, mask_head: Part | None = None) -> None:
         super().__init__()
         self._untrained: list[Any] = []
         self.proposer: Proposer = self._build(proposer, "proposer", "propose")
@@ -83,8 +83,8 @@ class ProposeAndMatch(BaseModel, OneShotDetector):
             raise InputError("This model has no mask head. Give it a proposer that has one: see docs/detr_siamese.md.")
         return head
 
-    def _build(self, part: dict | str, role: str, method: str) -> Any:
-        module = load_trained(part) if isinstance(part, str) else MODELS.build(part)
+    def _build(self, part: Part, role: str, method: str) -> Any:
+        module = load_trained(part) if isinstance(part, str) else MODELS.build(part) if isinstance(part, dict) else part
         if not hasattr(module, method):
             raise InputError(f"A {type(module).__name__} cannot be the {role}.")
         if not isinstance(part, str) and list(module.parameters()):

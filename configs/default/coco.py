@@ -1,0 +1,10 @@
+# Evaluates the default model's boxes on 2,706 images of COCO's validation set.
+_base_ = ["../default.py", "../_base_/datasets/held_out.py"]
+
+test_dataloader = dict(
+    dataset=dict(
+        source=dict(ann_file="annotations/boxes_val2017_large.json"),
+        split=dict(unseen=_base_.held_out_coco),
+        several=[(5, 0), (5, 1)],
+    )
+)

@@ -1,0 +1,54 @@
+"""Frozen features on disk, so that a matcher's training runs the large networks once."""
+
+import os
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from ait_osd import __version__
+from ait_osd.datasets.pools import Example
+from ait_osd.datasets.transforms import read_annotated_image
+from ait_osd.models import Patch
+
+
+class FeatureCache:
+    """One file for each image and each bare crop. Its name changes with the picture and with the encoder's config."""
+
+    def __init__(self, folder: str, encoder_config: dict) -> None:
+        self.folder = Path(folder, _digest(__version__, encoder_config)[:12])
+        self.folder.mkdir(parents=True, exist_ok=True)
+
+    def image(self, path: str) -> dict[str, Tensor]:
+        """The `boxes` in pixels, `objectness` and fp16 `embeddings` of the image's proposals."""
+        return safetensors.torch.load_file(self._file(path))
+
+    def crop(self, example: Example) -> Tensor:
+        return safetensors.torch.load(self._file(*example).read_bytes())["embedding"]
+
+    @torch.no_grad()
+    def add(self, item: dict | Example, detector: Any) -> None:
+        """Encode an annotated image or an example, unless that has been done."""
+        file = self._file(*item) if isinstance(item, Example) else self._file(item["img_path"])
+        if file.exists():
+            return
+        if isinstance(item, Example):
+            tensors = {"embedding": detector.encode_query([Patch(item.load().crop())])[0].half()}
+        else:
+            [target] = detector.encode_target([read_annotated_image(item)])
+            found = target.proposals
+            tensors = {"boxes": found.boxes, "objectness": found.objectness, "embeddings": target.embeddings.half()}
+        partial = file.with_suffix(f".{os.getpid()}.partial")
+        safetensors.torch.save_file(tensors, partial)
+        partial.replace(file)
+
+    def _file(self, path: str, box: tuple = ()) -> Path:
+        status = Path(path).stat()
+        return self.folder / f"{_digest(Path(path).resolve(), status.st_size, status.st_mtime_ns, box)}.safetensors"
+
+
+def _digest(*values: object) -> str:
+    return sha256(ascii(values).encode()).hexdigest()[:32]
