@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install test lint
+.PHONY: install demo test lint
 
 install: .venv/installed
 
@@ -9,6 +9,9 @@ install: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --editable ".[dev]"
 	touch $@
+
+demo: install
+	$(BIN)/python tools/demo.py
 
 test: install
 	$(BIN)/pytest

@@ -12,7 +12,7 @@ train_dataloader = dict(
     dataset=dict(
         pipeline=[
             dict(type="LoadRGBImage"),
-            dict(type="LoadAnnotations", with_mask=True),
+            dict(type="LoadBoxesAndMasks"),
             dict(type="RandomChoiceResize", scales=[(800, side) for side in (384, 448, 512)], keep_ratio=True),
             dict(type="RandomFlip", prob=0.5),
             dict(type="PackDetInputs"),

@@ -13,15 +13,18 @@ ROOT = Path(__file__).parents[1]
 TOY = str(ROOT / "tests/toy_config.py")
 
 
-def start(*command, **options):
-    """Start a program of tools/ in a process group of its own."""
+def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+        return probe.getsockname()[1]
+
+
+def start(*command, **options):
+    """Start a program of tools/ in a process group of its own."""
     tool = str(ROOT / "tools" / command[0])
     return subprocess.Popen(
         [*([sys.executable] if tool.endswith(".py") else []), tool, *map(str, command[1:])],
-        env={**os.environ, "PYTHON": sys.executable, "PORT": str(port), **options.pop("env", {})},
+        env={**os.environ, "PYTHON": sys.executable, "PORT": str(free_port()), **options.pop("env", {})},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

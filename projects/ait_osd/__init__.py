@@ -11,14 +11,22 @@ from ait_osd.errors import InputError
 
 if TYPE_CHECKING:
     from ait_osd.inference import Detections, OneShotInferencer
+    from ait_osd.labelling.job import label
+    from ait_osd.video import read_video
 
 __version__ = "0.1.0"
-__all__ = ["Detections", "InputError", "OneShotInferencer"]
+__all__ = ["Detections", "InputError", "OneShotInferencer", "label", "read_video"]
+_MODULES = {
+    "Detections": "inference",
+    "OneShotInferencer": "inference",
+    "label": "labelling.job",
+    "read_video": "video",
+}
 
 compat.install()
 
 
 def __getattr__(name: str) -> Any:
-    if name in __all__:
-        return getattr(import_module("ait_osd.inference"), name)
+    if name in _MODULES:
+        return getattr(import_module(f"ait_osd.{_MODULES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

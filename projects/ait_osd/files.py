@@ -1,10 +1,42 @@
-"""Which files are pictures. This imports nothing heavy, so that the command can check its arguments at once."""
+"""Small things about files. This imports nothing heavy, so that the command can check its arguments at once."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
 from pathlib import Path
 
-_EXTENSIONS = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".avif", ".heic", ".heif"}
+_IMAGES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".avif", ".heic", ".heif"}
+_VIDEOS = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".mts", ".m2ts", ".3gp", ".wmv"}
 
 
 def is_image_file(path: Path) -> bool:
     """Whether a file in a folder counts as one of its pictures. Hidden files, such as macOS's `._*`, do not."""
-    return path.suffix.lower() in _EXTENSIONS and not path.name.startswith(".")
+    return path.suffix.lower() in _IMAGES and not path.name.startswith(".")
+
+
+def is_video_file(path: Path) -> bool:
+    return path.suffix.lower() in _VIDEOS and not path.name.startswith(".")
+
+
+def digest(*values: object) -> str:
+    """A name for plain values, the same in every process."""
+    return sha256(ascii(values).encode()).hexdigest()
+
+
+def stamp(path: Path) -> tuple[int, int]:
+    """What changes when a file does."""
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Give a hidden file to write, which then takes the place of `path`: that is always whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{digest(path.name, os.getpid())[:16]}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

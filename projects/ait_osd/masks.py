@@ -1,9 +1,11 @@
 """Masks: from logits to pixels, and from pixels to COCO's run-length encoding."""
 
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from PIL import Image
 from pycocotools import mask as coco_mask
 from torch import Tensor
 from torch.nn.functional import interpolate
@@ -33,3 +35,51 @@ def encode_masks(masks: Tensor | np.ndarray) -> list[dict]:
     """Encode (N, H, W) boolean masks, ready for JSON."""
     column_major = torch.as_tensor(masks).mT.contiguous().cpu().numpy().view(np.uint8).T
     return [rle | {"counts": rle["counts"].decode()} for rle in coco_mask.encode(column_major)]
+
+
+class CroppedMask(NamedTuple):
+    """A mask as the smallest rectangle of `pixels` that holds it, with its corner at (`x`, `y`) of the image.
+
+    Hundreds of masks in a large image take no more memory in this form than the image itself.
+    """
+
+    x: int
+    y: int
+    pixels: np.ndarray
+
+    @classmethod
+    def of(cls, mask: np.ndarray) -> "CroppedMask":
+        rows = np.flatnonzero(mask.any(1))
+        if not len(rows):
+            return cls(0, 0, np.zeros((1, 1), bool))
+        band = mask[rows[0] : rows[-1] + 1]
+        columns = np.flatnonzero(band.any(0))
+        return cls(int(columns[0]), int(rows[0]), band[:, columns[0] : columns[-1] + 1].copy())
+
+    def mapped(self, scale: Sequence[float], offset: Sequence[int]) -> "CroppedMask":
+        """The mask in an image where the pixel (x, y) of its own lies at (x, y) x `scale` + `offset`."""
+        corners = np.array([[self.x, self.y], [self.x + self.pixels.shape[1], self.y + self.pixels.shape[0]]])
+        start, stop = (corners * scale).round().astype(int)
+        resized = Image.fromarray(self.pixels * np.uint8(255)).resize(tuple(stop - start), Image.Resampling.BILINEAR)
+        x, y = (start + offset).tolist()
+        return CroppedMask(x, y, np.asarray(resized) > 127)
+
+    def paste_into(self, canvas: np.ndarray) -> None:
+        canvas[self.y : self.y + self.pixels.shape[0], self.x : self.x + self.pixels.shape[1]] = self.pixels
+
+    def rle(self, height: int, width: int) -> dict:
+        """COCO's run-length encoding, in an image of this size."""
+        columns, rows = np.nonzero(np.diff(self.pixels.T, prepend=False, append=False))
+        # A run that ends at the foot of one column and one that starts at the head of the next are the same run.
+        edges, times = np.unique((columns + self.x) * height + rows + self.y, return_counts=True)
+        runs = np.diff([0, *edges[(times == 1) & (edges < height * width)], height * width])
+        encoded = coco_mask.frPyObjects({"size": [height, width], "counts": runs.tolist()}, height, width)
+        return {"size": [height, width], "counts": encoded["counts"].decode()}
+
+    def to_json(self) -> list:
+        return [self.x, self.y, encode_masks(self.pixels[None])[0]]
+
+    @classmethod
+    def from_json(cls, stored: list) -> "CroppedMask":
+        x, y, rle = stored
+        return cls(x, y, coco_mask.decode(rle).astype(bool))

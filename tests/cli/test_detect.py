@@ -1,11 +1,12 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from PIL import Image
 from pycocotools.coco import COCO
 
-from ait_osd.cli.detect import parse_example
-from ait_osd.cli.folders import OutputFolder
+from ait_osd.cli.examples import parse_example
 from tests.scenes import LAYOUTS, scene
 from tests.support import command
 
@@ -88,6 +89,11 @@ def test_a_second_run_neither_reads_nor_destroys_the_first(detect):
         (["photos", "--query", "gone.jpg"], "gone.jpg"),
         (["photos", "--query", "scene.png@1,2,3"], "four numbers"),
         (["photos", "--query", "scene.png@0,0,500,50"], "outside scene.png"),
+        (["photos", "--query", "scene.png@50,9,10,40"], "reversed"),
+        (["photos", "--query", "photos/notes.txt"], "notes.txt"),
+        (["photos", "--query", CUP, "--tile", "3"], "at least 64"),
+        (["photos", "--query", CUP, "--not", "scene.png"], "negative examples"),
+        (["photos", "--query", CUP, "--out", "scene.png/out"], "Cannot write"),
         (["photos", "--query", CUP, "--not", "mug=scene.png"], "'mug'"),
         (["photos", "--query", CUP, "--model", "scene.png"], "no weights file"),
         (["photos", "--query", CUP, "--device", "abacus"], "abacus"),
@@ -104,12 +110,30 @@ def test_a_wrong_call_gives_one_line_and_changes_nothing(detect, capsys, argumen
     assert snapshot() == before
 
 
-def test_runs_that_start_together_get_a_folder_each(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    folders = [OutputFolder(None, {}, [], overwrite=False) for _ in range(2)]
-    for folder, text in zip(folders, "ab", strict=True):
-        folder.finish(text)
-    assert [Path(f"runs/detect{n}/detections.json").read_text() for n in (1, 2)] == ["a", "b"]
+def test_a_wrong_call_is_refused_before_pytorch_loads(detect):
+    calls = [["gone"], ["photos", "--model", "scene.png"], ["photos", "--not", "scene.png@0,0,500,50"]]
+    program = f"""
+import sys
+from ait_osd.cli import main
+assert [main(["detect", *call, "--query", "scene.png"]) for call in {calls!r}] == [2, 2, 2]
+assert "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_the_closing_table_counts_each_name_and_says_what_was_cut(detect, capsys):
+    assert detect("photos", "--query", CUP, "--threshold", 0, "--max-detections", 2, "--out", "out") == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[2].replace(" ", "") == "|cup|6|3|"
+    assert "limit cut the result in 3" in lines[3]
+    assert COCO("out/detections.json").imgs[1]["truncated"] == ["cup"]
+
+
+def test_saved_queries_give_the_same_result(detect):
+    assert detect("photos", "--query", CUP, "--out", "first") == 0
+    assert detect("photos", "--query", "first/queries.safetensors", "--out", "second") == 0
+    assert Path("first/detections.json").read_text() == Path("second/detections.json").read_text()
+    assert detect("photos", "--query", "first/queries.safetensors", "--out", "first", "--overwrite") == 2
 
 
 @pytest.mark.parametrize(

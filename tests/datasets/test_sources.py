@@ -1,4 +1,5 @@
 import json
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -84,6 +85,8 @@ def test_what_is_missing_is_named(tmp_path, missing):
         (lambda content: content["annotations"][0].update(category_id=2), "category 2"),
         (lambda content: content.pop("categories"), "categories"),
         (lambda content: content["annotations"][0].update(bbox=["1", "2", "3", "4"]), "four numbers"),
+        (lambda content: content["annotations"][0].update(bbox=[50, 50, -20, 9]), "no x, y, width, height"),
+        (lambda content: content["images"].append(content["images"][0]), "several images the id"),
         (lambda content: content.update(images=[], annotations=[]), "lists no images"),
     ],
 )
@@ -107,4 +110,57 @@ def test_parts_divide_the_images(tmp_path):
 def test_an_image_of_another_size_than_annotated_is_refused(tmp_path):
     edit_json(source := write_coco(tmp_path, "val", LAYOUTS), lambda content: content["images"][0].update(width=400))
     with pytest.raises(InputError, match="annotated as 400x128"):
-        SplitDataset(source, pipeline=[dict(type="LoadRGBImage")])[0]
+        SplitDataset(source)
+
+
+def test_untidy_coco_gives_the_clean_files_objects(tmp_path):
+    source = write_coco(tmp_path, "val", [*LAYOUTS, ()])
+    edit_json(source, lambda content: content["annotations"][0].update(bbox=[0, 30.5, 50, 97.5]))
+    clean = objects(source)
+
+    def untidy(content):
+        first = content["annotations"][0]
+        content["annotations"] += [first | dict(bbox=[9, 9, 0, 5]), first | dict(bbox=[500, 9, 20, 20])]
+        first.update(
+            bbox=[-20, 30.5, 70, 300], iscrowd="0", segmentation=[[1, 2], [1, 2, 3, 4], *first["segmentation"]]
+        )
+        for entry, key in [
+            *product(content["annotations"], ["category_id", "image_id"]),
+            *product(content["categories"] + content["images"], ["id"]),
+        ]:
+            entry[key] += 2**40
+
+    edit_json(source, untidy)
+    assert objects(source) == clean
+    assert clean[-1] == []
+    item = SplitDataset(source, pipeline=[dict(type="LoadRGBImage"), dict(type="LoadBoxesAndMasks")])[0]
+    assert item["gt_masks"].areas.min() > 1000
+    assert not item["gt_ignore_flags"].any()
+
+
+def test_crowds_and_objects_without_a_polygon_are_not_trained_on_as_masks(tmp_path):
+    def edit(content):
+        content["annotations"][0].update(iscrowd=1, segmentation=dict(size=[128, 192], counts=[5, 10, 128 * 192 - 15]))
+        content["annotations"][1].update(segmentation=[[1, 2, 3, 4]])
+        content["annotations"][2].update(segmentation=[])
+
+    edit_json(source := write_coco(tmp_path, "val", LAYOUTS), edit)
+    dataset = SplitDataset(source, pipeline=[dict(type="LoadRGBImage"), dict(type="LoadBoxesAndMasks")])
+    assert (dataset[0]["gt_ignore_flags"].tolist(), dataset[0]["gt_masks"].areas[0]) == ([True, True], 10)
+    with pytest.raises(InputError, match=r"1\.jpg has no mask"):
+        dataset[1]
+
+
+@pytest.mark.parametrize(
+    ("text", "flag"), [("", 0), ("Unspecified", 0), (" False", 0), ("1.0", 1), ("true", 1), ("7", None)]
+)
+def test_voc_as_labelling_tools_write_it(tmp_path, text, flag):
+    source = write_voc(tmp_path, "val", LAYOUTS[:1])
+    xml = voc_xml([("cat", (-4.0, 10.0, 250.0, 60.0))]).replace("<difficult>0", f"<difficult>{text}")
+    (tmp_path / "Annotations/val0.xml").write_text(xml, encoding="utf-8-sig")
+    if flag is None:
+        with pytest.raises(InputError, match=r"val0\.xml has '7' for difficult"):
+            objects(source)
+    else:
+        [item] = SplitDataset(source).get_data_info(0)["instances"]
+        assert (item["bbox"], item["ignore_flag"]) == ([0, 10, 192, 60], flag)

@@ -4,7 +4,8 @@ import torch
 from PIL import Image
 from torchvision.ops import box_iou
 
-from ait_osd import InputError, OneShotInferencer
+from ait_osd import InputError, OneShotInferencer, saved_queries
+from tests.blobs import CONFIG
 from tests.scenes import LAYOUTS, scene
 
 PICTURE, BOXES = scene(LAYOUTS[0], 30)  # a person and a cup
@@ -81,3 +82,21 @@ def test_ait_refuses_masks_and_negatives(finder, cup):
         finder.detect(PICTURE, cup, masks=True)
     with pytest.raises(InputError, match="negative examples"):
         finder.detect(PICTURE, [cup, finder.encode(PICTURE, BOXES[0], "cup", negative=True)])
+
+
+def test_saved_queries_state_their_model_and_version(finder, cup, tmp_path, monkeypatch):
+    finder.save_queries([cup, cup], path := tmp_path / "cup.safetensors")
+    [loaded] = finder.load_queries(path)
+    assert (loaded.name, loaded.origins) == ("cup", cup.origins * 2)
+    np.testing.assert_array_equal(finder.detect(PICTURE, loaded).scores, finder.detect(PICTURE, [cup, cup]).scores)
+    with pytest.raises(InputError, match="encoded by SiameseRCNN"):
+        OneShotInferencer(CONFIG).load_queries(path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(saved_queries, "FORMAT_VERSION", 2)
+        finder.save_queries(cup, path)
+    with pytest.raises(InputError, match="format version 2"):
+        finder.load_queries(path)
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(InputError, match="cut short"):
+        finder.load_queries(path)

@@ -8,7 +8,7 @@ _augment = [
     dict(type="PackDetInputs"),
 ]
 boxes_pipeline = [dict(type="LoadRGBImage"), dict(type="LoadAnnotations"), *_augment]
-masks_pipeline = [dict(type="LoadRGBImage"), dict(type="LoadAnnotations", with_mask=True), *_augment]
+masks_pipeline = [dict(type="LoadRGBImage"), dict(type="LoadBoxesAndMasks"), *_augment]
 test_pipeline = [
     dict(type="LoadRGBImage"),
     dict(type="Resize", scale=(1333, 800), keep_ratio=True, backend="pillow"),

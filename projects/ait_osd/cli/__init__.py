@@ -5,19 +5,20 @@ import sys
 from collections.abc import Sequence
 
 from ait_osd import __version__
-from ait_osd.cli import average, detect, experiment
+from ait_osd.cli import average, browse, detect, experiment
 from ait_osd.errors import InputError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Return 0 on success, 1 if some file was skipped and 2 for a wrong call."""
+    """Return 0 on success, 1 if some file was skipped, 2 for a wrong call and 130 after Ctrl-C."""
     parser = argparse.ArgumentParser(prog="ait-osd", description="Show one example, find every other one.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary, configure in (
-        ("detect", "find a query's objects in images and folders", detect.configure),
+        ("detect", "find a query's objects in images, folders and videos", detect.configure),
         ("train", "train the model of a config", experiment.configure_train),
         ("test", "evaluate a checkpoint", experiment.configure_test),
+        ("browse", "draw the pairs that a config would train on", browse.configure),
         ("average", "average the results of several splits into one table", average.configure),
     ):
         configure(commands.add_parser(name, help=summary, description=summary))
@@ -29,3 +30,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         message = str(error).strip().splitlines()[-1].removeprefix("ait_osd.errors.InputError: ")
         print(f"ait-osd: {message}", file=sys.stderr)
         return 2
+    except KeyboardInterrupt:
+        print(
+            "ait-osd: interrupted." + " The same command carries on from here." * (args.run is detect.run),
+            file=sys.stderr,
+        )
+        return 130

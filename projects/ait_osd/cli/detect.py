@@ -1,119 +1,86 @@
-"""`ait-osd detect`: images and folders in, `detections.json` and drawn pictures out."""
+"""`ait-osd detect`: images, folders and videos in; labels and drawn pictures out."""
 
-import re
-import sys
+import os
+import zipfile
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections import Counter
-from dataclasses import replace
+from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
 
-from ait_osd.cli.folders import OutputFolder, find_images
+from ait_osd.cli.examples import FORM, check_examples, encode_examples, parse_example
+from ait_osd.compat.config import config_path
 from ait_osd.errors import InputError
-
-if TYPE_CHECKING:
-    from ait_osd import OneShotInferencer
-    from ait_osd.models import Query
-
-_EXAMPLE = "[NAME=]IMAGE[@X0,Y0,X1,Y1]"
-
-
-class ExampleArgument(NamedTuple):
-    """The value of a `--query` or a `--not`."""
-
-    name: str | None
-    path: Path
-    box: tuple[float, ...] | None
+from ait_osd.files import digest
+from ait_osd.options import FORMATS, Options
 
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("sources", nargs="+", type=Path, metavar="SOURCE", help="an image, or a folder to search recursively")
-    add("--query", action="append", required=True, metavar=_EXAMPLE, help="an example; several may share a NAME")
-    add("--not", dest="negatives", action="append", default=[], metavar=_EXAMPLE, help="a look-alike to leave out")
+    add("sources", nargs="+", type=Path, metavar="SOURCE", help="an image, a video, or a folder to search recursively")
+    add("--query", action="append", required=True, metavar=FORM, help="an example, or a file of saved queries")
+    add("--not", dest="negatives", action="append", default=[], metavar=FORM, help="a look-alike to leave out")
     add("--model", default="default", help="default, a checkpoint, or a config that needs none")
     add("--threshold", type=_probability, metavar="T", help="the lowest score to report (default: the model decides)")
     add("--masks", action="store_true", help="also segment each object")
     add("--multi-label", action="store_true", help="score each name as if it were the only one")
-    add("--max-detections", type=_count, default=100, metavar="N", help="for each image and name (default: 100)")
-    add("--no-draw", action="store_true", help="write no pictures")
+    add("--max-detections", type=int, default=100, metavar="N", help="for each image and name (default: 100)")
+    add("--tile", type=int, metavar="PIXELS", help="the side of a tile, or 0 for none (default: by the image's size)")
+    add("--format", dest="formats", action="append", default=[], choices=FORMATS, help="an export to write as well")
+    add("--no-draw", action="store_true", help="write no drawn pictures or videos")
+    add("--every", type=int, default=1, metavar="N", help="search every Nth frame of a video (default: 1)")
+    add("--save-frames", action="store_true", help="write those frames as pictures")
     add("--device", help="a PyTorch device (default: the GPU if there is one)")
     add("--out", type=Path, metavar="DIR", help="where the results go (default: a new folder in runs/)")
-    add("--overwrite", action="store_true", help="replace the results that a different call left in DIR")
+    add("--overwrite", action="store_true", help="replace results in DIR that are another call's, or were edited")
     parser.set_defaults(run=run)
 
 
 def run(args: Namespace) -> int:
-    positives, negatives = list(map(parse_example, args.query)), list(map(parse_example, args.negatives))
-    names = list(dict.fromkeys(example.name or example.path.stem for example in positives))
-    if strays := [example.name for example in negatives if example.name not in (None, *names)]:
-        raise InputError(f"--not names {strays[0]!r}, but no --query does. The names are: {', '.join(names)}.")
-    if args.model != "default" and "::" not in args.model and not Path(args.model).is_file():
-        raise InputError(f"The model {args.model} does not exist.")
-    files = find_images(args.sources)
-    call = {key: value for key, value in vars(args).items() if key not in ("run", "out", "overwrite", "device")}
-    inputs = [*files.values(), *(example.path for example in positives + negatives)]
-    out = OutputFolder(args.out, call, inputs, args.overwrite)
+    from ait_osd.labelling.job import Job
 
-    from tqdm import tqdm
+    options = Options(
+        draw=not args.no_draw, **{f.name: getattr(args, f.name) for f in fields(Options) if f.name in args}
+    )
+    positives, negatives = list(map(parse_example, args.query)), list(map(parse_example, args.negatives))
+    _check_model(args.model)
+    names = check_examples(positives, negatives)
+    examples = [example.path for example in positives + negatives]
+    job = Job(args.sources, names, options, args.out, _call(args), args.overwrite, examples)
 
     from ait_osd import OneShotInferencer
-    from ait_osd.images import read_image
-    from ait_osd.inference.export import CocoExport
 
     finder = OneShotInferencer(args.model, args.device)
-    queries = _encode(finder, positives, negatives, names)
-    export, counts, skipped = CocoExport(names), Counter[str](), 0
-    for file_name, path in tqdm(files.items(), unit="image", disable=None):
-        try:
-            image = read_image(path)
-        except InputError as error:
-            tqdm.write(f"Skipped. {error}", file=sys.stderr)
-            skipped += 1
-            continue
-        found = finder.detect(image, queries, args.threshold, args.masks, args.multi_label, args.max_detections)
-        export.add(file_name, found)
-        counts.update(found.names)
-        if not args.no_draw:
-            found.plot().save(out.picture(file_name), "JPEG", quality=90)
-    out.finish(export.to_json())
-
-    summary = ", ".join(f"{counts[name]} {name}" for name in names)
-    print(f"Found {summary} in {len(files) - skipped} of {len(files)} images. The results are in {out.path}")
-    return 1 if skipped else 0
+    summary = job.run(finder, encode_examples(finder, positives, negatives))
+    if os.environ.get("RANK", "0") == "0":
+        print(summary)
+    return 1 if summary.skipped else 0
 
 
-def parse_example(text: str) -> ExampleArgument:
-    """Split `[NAME=]IMAGE[@X0,Y0,X1,Y1]`. A path may hold `=` and `@`: the longest one that exists wins."""
-    name, _, unnamed = text.partition("=")
-    for label, rest in ((None, text), (name, unnamed)):
-        if Path(rest).is_file():
-            return ExampleArgument(label or None, Path(rest), None)
-        path, _, corners = rest.rpartition("@")
-        if Path(path).is_file():
-            if not re.fullmatch(r"-?\d+(\.\d+)?(, ?-?\d+(\.\d+)?){3}", corners):
-                raise InputError(f"The box in {text!r} is not four numbers: X0,Y0,X1,Y1.")
-            return ExampleArgument(label or None, Path(path), tuple(map(float, corners.split(","))))
-    raise InputError(f"There is no image file in {text!r}. The form is {_EXAMPLE}.")
+def _call(args: Namespace) -> str:
+    """A digest of what decides the results. It is stored with them, so an option at its default must not change it."""
+    always = "sources", "query", "negatives", "model", "threshold", "masks", "multi_label", "max_detections", "no_draw"
+    chosen = [key for key in ("tile", "every", "save_frames") if getattr(args, key) != getattr(Options, key)]
+    return digest(Path.cwd(), {key: getattr(args, key) for key in (*always, *chosen)})
 
 
-def _encode(
-    finder: "OneShotInferencer", positives: list[ExampleArgument], negatives: list[ExampleArgument], names: list[str]
-) -> list["Query"]:
-    queries = [finder.encode(example.path, example.box, example.name) for example in positives]
-    for example in negatives:  # one without a name counts against every name
-        negative = finder.encode(example.path, example.box, negative=True)
-        queries += [replace(negative, name=name) for name in ([example.name] if example.name else names)]
-    return queries
+def _check_model(model: str) -> None:
+    if model == "default":
+        return
+    if not (path := config_path(model)).is_file():
+        raise InputError(f"The model {model} does not exist. Give default, a checkpoint or a config.")
+    if path.suffix != ".py" and not _is_checkpoint(path):
+        raise InputError(f"{model} is cut short, or is no weights file of ait_osd. Use one that tools/train.py wrote.")
+
+
+def _is_checkpoint(path: Path) -> bool:
+    """A quick look, which spares loading PyTorch for a wrong file. `read_checkpoint` has the last word."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return any(b"format_version" in archive.read(name) for name in archive.namelist() if name.endswith(".pkl"))
+    except (zipfile.BadZipFile, OSError):
+        return False
 
 
 def _probability(text: str) -> float:
     if not 0 <= float(text) <= 1:
         raise ArgumentTypeError("must lie between 0 and 1")
     return float(text)
-
-
-def _count(text: str) -> int:
-    if int(text) < 1:
-        raise ArgumentTypeError("must be at least 1")
-    return int(text)

@@ -7,13 +7,14 @@ from ait_osd.datasets.sources import NamedCocoDataset, NamedVOCDataset
 from ait_osd.datasets.split import SplitDataset
 from ait_osd.datasets.test_pairs import TestPairs
 from ait_osd.datasets.train_pairs import TrainPairs
-from ait_osd.datasets.transforms import AugmentCrop, LoadQuery, LoadRGBImage, PackPairInputs
+from ait_osd.datasets.transforms import AugmentCrop, LoadBoxesAndMasks, LoadQuery, LoadRGBImage, PackPairInputs
 
 __all__ = [
     "AugmentCrop",
     "Collages",
     "Crops",
     "Episodes",
+    "LoadBoxesAndMasks",
     "LoadQuery",
     "LoadRGBImage",
     "NamedCocoDataset",

@@ -5,7 +5,6 @@ import math
 import random
 from collections import Counter
 from collections.abc import Sequence
-from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +14,8 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 from torchvision.transforms.v2.functional import adjust_hue
 
 from ait_osd.datasets.sources import NamedCocoDataset
-from ait_osd.images import read_image, to_pil
+from ait_osd.files import atomic, digest
+from ait_osd.pictures import read_picture
 from ait_osd.registry import DATASETS
 
 _SCENES_PER_WORLD = 2
@@ -33,7 +33,7 @@ class Kind(NamedTuple):
     aspect: float
     variety: float  # how much its instances differ, from 0 to 1
     opacity: float
-    count: int
+    number: int
 
 
 @DATASETS.register_module()
@@ -47,7 +47,7 @@ class Collages(NamedCocoDataset):
 
     def __init__(self, photos: dict, worlds: int, folder: str, seed: int = 0, **kwargs: Any) -> None:
         paths = [image["img_path"] for image in DATASETS.build(dict(photos, serialize_data=False)).data_list]
-        root = Path(folder, sha256(ascii((paths, worlds, seed)).encode()).hexdigest()[:12])
+        root = Path(folder, digest(paths, worlds, seed)[:12])
         if is_main_process() and not (root / "annotations.json").exists():
             write_collages(paths, worlds, root, seed)
         barrier()
@@ -80,13 +80,12 @@ def write_collages(photos: Sequence[str], worlds: int, root: Path, seed: int) ->
             for kind, (x0, y0, x1, y1) in objects:
                 annotation = {"image_id": image, "category_id": first + kind, "bbox": [x0, y0, x1 - x0, y1 - y0]}
                 coco["annotations"].append(annotation | {"id": len(coco["annotations"])})
-    partial = root / ".annotations.json"
-    partial.write_text(json.dumps(coco))
-    partial.replace(root / "annotations.json")
+    with atomic(root / "annotations.json") as partial:
+        partial.write_text(json.dumps(coco))
 
 
 def _photo(photos: Sequence[str], rng: random.Random) -> Image.Image:
-    return to_pil(read_image(rng.choice(photos)))
+    return read_picture(rng.choice(photos))
 
 
 def _log_uniform(rng: random.Random, low: float, high: float) -> float:
@@ -108,7 +107,7 @@ def _invent_kinds(photos: Sequence[str], rng: random.Random) -> list[Kind]:
             aspect=_log_uniform(rng, 1, 3) if rng.random() < 0.4 else 1,
             variety=rng.random(),
             opacity=rng.choice([1, 1, rng.uniform(0.6, 1)]),
-            count=round(_log_uniform(rng, 1, min(120, 2e5 / size**2))),
+            number=round(_log_uniform(rng, 1, min(120, 2e5 / size**2))),
         )
         if kinds and rng.random() < 0.15:
             kind = kinds[-1]._replace(photo=adjust_hue(kinds[-1].photo, rng.choice([-1, 1]) * rng.uniform(0.25, 0.5)))
@@ -159,7 +158,7 @@ def _instance(kind: Kind, zoom: float, rng: random.Random) -> Image.Image:
 def _scene(background: Image.Image, kinds: Sequence[Kind], rng: random.Random) -> tuple[Image.Image, list[tuple]]:
     """Scatter the things. They may touch, overlap a little and reach over the edge, and a kind may be missing."""
     scene, zoom = background.rotate(rng.choice([0, 180])), _log_uniform(rng, 0.75, 1.3)
-    order = [i for i, kind in enumerate(kinds) if i == 0 or rng.random() < 0.75 for _ in range(kind.count)]
+    order = [i for i, kind in enumerate(kinds) if i == 0 or rng.random() < 0.75 for _ in range(kind.number)]
     rng.shuffle(order)
     objects: list[tuple] = []
     for index in order:

@@ -84,10 +84,7 @@ class Episodes(SplitDataset):
 
     def prepare_data(self, idx: int) -> Episode:
         image = self.get_data_info(idx)
-        features, (held, lacked) = self._cache.image(image["img_path"]), self._askable(image)
-        half = self.queries // 2
-        labels = random.choices(held, [self._images_with[label] ** -0.5 for label in held], k=half) if held else []
-        labels += random.choices(lacked, k=half) if lacked else []
+        features, labels = self._cache.image(image["img_path"]), self.draw_labels(image)
         answers = {label: _answer(features["boxes"], image, label) for label in labels}
         return Episode(
             features["boxes"] / torch.tensor([image["width"], image["height"]] * 2),
@@ -96,6 +93,12 @@ class Episodes(SplitDataset):
             torch.tensor(labels),
             *map(torch.stack, zip(*map(answers.get, labels), strict=True)),
         )
+
+    def draw_labels(self, image: dict) -> list[int]:
+        """The classes to ask for. Among those that the image holds, rare ones are the likelier."""
+        (held, lacked), half = self._askable(image), self.queries // 2
+        labels = random.choices(held, [self._images_with[label] ** -0.5 for label in held], k=half) if held else []
+        return labels + (random.choices(lacked, k=half) if lacked else [])
 
     def _askable(self, image: dict) -> tuple[list[int], list[int]]:
         """The classes that the image holds, and those that it lacks, of which other images have examples."""

@@ -1,7 +1,5 @@
 """Frozen features on disk, so that a matcher's training runs the large networks once."""
 
-import os
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +10,7 @@ from torch import Tensor
 from ait_osd import __version__
 from ait_osd.datasets.pools import Example
 from ait_osd.datasets.transforms import read_annotated_image
+from ait_osd.files import atomic, digest, stamp
 from ait_osd.models import Patch
 
 
@@ -19,7 +18,7 @@ class FeatureCache:
     """One file for each image and each bare crop. Its name changes with the picture and with the encoder's config."""
 
     def __init__(self, folder: str, encoder_config: dict) -> None:
-        self.folder = Path(folder, _digest(__version__, encoder_config)[:12])
+        self.folder = Path(folder, digest(__version__, encoder_config)[:12])
         self.folder.mkdir(parents=True, exist_ok=True)
 
     def image(self, path: str) -> dict[str, Tensor]:
@@ -41,14 +40,8 @@ class FeatureCache:
             [target] = detector.encode_target([read_annotated_image(item)])
             found = target.proposals
             tensors = {"boxes": found.boxes, "objectness": found.objectness, "embeddings": target.embeddings.half()}
-        partial = file.with_suffix(f".{os.getpid()}.partial")
-        safetensors.torch.save_file(tensors, partial)
-        partial.replace(file)
+        with atomic(file) as partial:
+            safetensors.torch.save_file(tensors, partial)
 
     def _file(self, path: str, box: tuple = ()) -> Path:
-        status = Path(path).stat()
-        return self.folder / f"{_digest(Path(path).resolve(), status.st_size, status.st_mtime_ns, box)}.safetensors"
-
-
-def _digest(*values: object) -> str:
-    return sha256(ascii(values).encode()).hexdigest()[:32]
+        return self.folder / f"{digest(Path(path).resolve(), *stamp(Path(path)), box)[:32]}.safetensors"

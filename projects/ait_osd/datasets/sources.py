@@ -1,8 +1,10 @@
 """MMDetection's COCO and VOC data sets, made to label objects by name and to say what is wrong with a file."""
 
 import json
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from functools import cached_property
+from operator import gt
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -11,7 +13,7 @@ from mmdet.datasets import CocoDataset, VOCDataset
 
 from ait_osd.errors import InputError, check_class_names
 from ait_osd.files import is_image_file
-from ait_osd.images import read_image
+from ait_osd.pictures import picture_size
 from ait_osd.registry import DATASETS
 
 
@@ -50,7 +52,14 @@ class NamedCocoDataset(CocoDataset):
                     raise InputError(f"{self.ann_file} uses category {annotation['category_id']!r} but lacks it.")
                 # Some exporters leave the area out or write 0, and the stock parser then drops the object.
                 annotation["area"] = annotation["bbox"][2] * annotation["bbox"][3]
+                if not min(annotation["bbox"][2:]) >= 0 or not math.isfinite(sum(annotation["bbox"])):
+                    raise InputError(
+                        f"{self.ann_file} has the bbox {annotation['bbox']}, which is no x, y, width, height."
+                    )
+                annotation["iscrowd"] = _flag(annotation.get("iscrowd"), "iscrowd", self.ann_file)
                 annotations[annotation["image_id"]].append(annotation)
+            if repeated := [key for key, n in Counter(image["id"] for image in content["images"]).items() if n > 1]:
+                raise InputError(f"{self.ann_file} gives several images the id {repeated[0]!r}.")
             images = [
                 self.parse_data_info(
                     {"raw_img_info": image | {"img_id": image["id"]}, "raw_ann_info": annotations.pop(image["id"], [])}
@@ -59,7 +68,9 @@ class NamedCocoDataset(CocoDataset):
             ]
         except KeyError as error:
             raise InputError(f"{self.ann_file} is not in COCO format: an entry has no {error}.") from error
-        except (AttributeError, IndexError, TypeError) as error:
+        except InputError:
+            raise
+        except (AttributeError, IndexError, TypeError, ValueError) as error:
             raise InputError(
                 f"{self.ann_file} is not in COCO format: names must be text, sizes numbers and a bbox four numbers."
             ) from error
@@ -71,7 +82,9 @@ class NamedCocoDataset(CocoDataset):
         image = super().parse_data_info(raw_data_info)
         for instance in image["instances"]:
             instance["crowd"] = bool(instance["ignore_flag"])
-        return image
+            if isinstance(polygons := instance.get("mask"), list):
+                instance["mask"] = [points for points in polygons if len(points) >= 6 and len(points) % 2 == 0]
+        return _clipped(image)
 
     def filter_data(self) -> list[dict]:
         drop_empty = (self.filter_cfg or {}).get("filter_empty_gt") and not self.test_mode
@@ -87,7 +100,10 @@ class NamedVOCDataset(VOCDataset):
         _require(Path(self.sub_data_root, self.img_subdir), "image folder")
         _require(Path(self.sub_data_root, self.ann_subdir), "annotation folder")
         self.cat2label = {name: label for label, name in enumerate(self._metainfo["classes"])}
-        lines = Path(self.ann_file).read_text(encoding="utf-8-sig").splitlines()
+        try:
+            lines = Path(self.ann_file).read_text(encoding="utf-8-sig").splitlines()
+        except UnicodeError as error:
+            raise InputError(f"The image list {self.ann_file} is not in UTF-8. Save it as that.") from error
         return [self._read(image_id) for image_id in map(str.strip, lines) if image_id]
 
     @cached_property
@@ -109,18 +125,41 @@ class NamedVOCDataset(VOCDataset):
             names = root.findall("object/name")
             for name in names:
                 name.text = (name.text or "").strip()
+            for difficult in root.findall("object/difficult"):
+                difficult.text = str(int(_flag(difficult.text, "difficult", xml)))
             instances = self._parse_instance_info(root, minus_one=True)
-        except (ElementTree.ParseError, AttributeError, TypeError, ValueError) as error:
+        except InputError:
+            raise
+        except (ElementTree.ParseError, AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
             raise InputError(f"{xml} is not a VOC annotation: {error}") from error
         check_class_names((name.text or "" for name in names), self.cat2label, f"{xml}: metainfo['classes']")
         if not (width and height):
-            height, width = read_image(path).shape[1:]
-        instances = [
-            instance | {"crowd": False}
-            for instance in instances
-            if instance["bbox"][2] > instance["bbox"][0] and instance["bbox"][3] > instance["bbox"][1]
-        ]
-        return {"img_id": image_id, "img_path": path, "height": height, "width": width, "instances": instances}
+            width, height = picture_size(path)
+        if any(x1 < x0 or y1 < y0 for x0, y0, x1, y1 in (instance["bbox"] for instance in instances)):
+            raise InputError(f"{xml} has a box whose xmax or ymax is below its xmin or ymin.")
+        instances = [instance | {"crowd": False} for instance in instances]
+        return _clipped(
+            {"img_id": image_id, "img_path": path, "height": height, "width": width, "instances": instances}
+        )
+
+
+def _clipped(image: dict) -> dict:
+    """Cut the boxes at the image's edges, and drop those that are left without area."""
+    for instance in image["instances"]:
+        x0, y0, x1, y1 = instance["bbox"]
+        instance["bbox"] = [max(x0, 0), max(y0, 0), min(x1, image["width"]), min(y1, image["height"])]
+    image["instances"] = [item for item in image["instances"] if all(map(gt, item["bbox"][2:], item["bbox"][:2]))]
+    return image
+
+
+def _flag(value: object, field: str, file: str | Path) -> bool:
+    """A yes or no, as labelling tools write it."""
+    text = str(value).strip().lower()
+    if text in ("0", "0.0", "false", "no", "", "none", "unspecified"):
+        return False
+    if text in ("1", "1.0", "true", "yes"):
+        return True
+    raise InputError(f"{file} has {value!r} for {field}, which is 0 or 1.")
 
 
 def _require(path: str | Path, what: str) -> None:

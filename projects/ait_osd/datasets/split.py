@@ -11,7 +11,9 @@ from mmengine.logging import print_log
 
 from ait_osd.datasets.pools import Pool, build_pools
 from ait_osd.datasets.sources import NamedCocoDataset, NamedVOCDataset
+from ait_osd.datasets.transforms import check_annotated_size
 from ait_osd.errors import InputError, check_class_names
+from ait_osd.pictures import picture_size
 from ait_osd.registry import DATASETS
 
 GROUPS = ("seen", "unseen")
@@ -67,8 +69,7 @@ class SplitDataset(BaseDataset):
                 for instance in image["instances"]:
                     instance["bbox_label"] = joint[instance["bbox_label"]]
             images += _part_of(source.data_list, part)
-        if missing := [image["img_path"] for image in images if not Path(image["img_path"]).is_file()]:
-            raise InputError(f"{len(missing)} annotated images do not exist, the first being {missing[0]}.")
+        _check_files(images)
         self._metainfo.update(classes=tuple(labels), **resolve_split(list(labels), **self._split))
         return _part_of(images, self._part)
 
@@ -81,6 +82,14 @@ class SplitDataset(BaseDataset):
         if left_out := [self.classes[label] for label in sorted(labels) if label not in pools]:
             print_log(f"Left out, for want of a usable query: {', '.join(left_out)}", "current", logging.WARNING)
         return pools
+
+
+def _check_files(images: Sequence[dict]) -> None:
+    """Before any training, since an image also serves as a query long before it is a target."""
+    if missing := [image["img_path"] for image in images if not Path(image["img_path"]).is_file()]:
+        raise InputError(f"{len(missing)} annotated images do not exist, the first being {missing[0]}.")
+    for image in images:
+        check_annotated_size(image, picture_size(image["img_path"]))
 
 
 def _part_of(images: Sequence[dict], span: Sequence[float]) -> list[dict]:

@@ -22,7 +22,7 @@ class Pair(NamedTuple):
     - "published": the class is in the image, and the example may be too.
     - "all_images": the class may be absent, and the example is from another image.
     - "wrong_query": the class is in the image, but the example is of one that is not.
-    - "5_examples" and the like: as "all_images", with further examples; "5_examples_1_wrong" if one is of another class.
+    - "5_examples" and the like: as "all_images", with further examples. In "5_examples_1_wrong", one is wrong.
     """
 
     protocol: str

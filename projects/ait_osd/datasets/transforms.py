@@ -1,9 +1,10 @@
 """The pipeline steps that differ from MMDetection's: RGB loading, and those that handle queries and crops."""
 
 import random
+from collections.abc import Sequence
 
 from mmcv.transforms import BaseTransform
-from mmdet.datasets.transforms import PackDetInputs
+from mmdet.datasets.transforms import LoadAnnotations, PackDetInputs
 from torch import Tensor
 from torchvision.transforms import v2
 
@@ -12,14 +13,18 @@ from ait_osd.images import read_image
 from ait_osd.registry import TRANSFORMS
 
 
-def read_annotated_image(info: dict) -> Tensor:
-    """Read an image, and check that its annotations describe a picture of that size."""
-    image = read_image(info["img_path"])
-    if image.shape[1:] != (info["height"], info["width"]):
+def check_annotated_size(info: dict, size: Sequence[int]) -> None:
+    """Raise unless an image's annotations describe a picture of this (width, height)."""
+    if tuple(size) != (info["width"], info["height"]):
         raise InputError(
-            f"{info['img_path']} is {image.shape[2]}x{image.shape[1]} with its EXIF orientation applied, but is "
+            f"{info['img_path']} is {size[0]}x{size[1]} with its EXIF orientation applied, but is "
             f"annotated as {info['width']}x{info['height']}. Its boxes would be misplaced: mend the annotation."
         )
+
+
+def read_annotated_image(info: dict) -> Tensor:
+    image = read_image(info["img_path"])
+    check_annotated_size(info, image.shape[:0:-1])
     return image
 
 
@@ -30,6 +35,19 @@ class LoadRGBImage(BaseTransform):
     def transform(self, results: dict) -> dict:
         image = read_annotated_image(results).permute(1, 2, 0).numpy()
         return results | {"img": image, "img_shape": image.shape[:2], "ori_shape": image.shape[:2]}
+
+
+@TRANSFORMS.register_module()
+class LoadBoxesAndMasks(LoadAnnotations):
+    """Names the image in which a mask is missing. As in MMDetection, an object with no valid polygon is ignored."""
+
+    def __init__(self) -> None:
+        super().__init__(with_mask=True)
+
+    def transform(self, results: dict) -> dict:
+        if not all("mask" in instance for instance in results["instances"]):
+            raise InputError(f"An object in {results['img_path']} has no mask. Training a mask head needs them all.")
+        return super().transform(results)
 
 
 @TRANSFORMS.register_module()

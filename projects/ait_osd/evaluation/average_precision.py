@@ -95,7 +95,7 @@ def _assign_coco(search: Search) -> _Verdicts:
 
 def _rle(mask: list | dict, height: int, width: int) -> dict:
     if isinstance(mask, list):
-        return coco_mask.merge(coco_mask.frPyObjects(mask, height, width))
+        return coco_mask.merge(coco_mask.frPyObjects(mask or [[0] * 6], height, width))
     return coco_mask.frPyObjects(mask, height, width) if isinstance(mask["counts"], list) else mask
 
 

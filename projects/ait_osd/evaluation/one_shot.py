@@ -80,7 +80,7 @@ class OneShotMetric(GatheredMetric):
     def summarise(
         self, columns: dict[Column, dict[str, GroupAP]], outcomes: dict[Column, Outcomes]
     ) -> dict[str, float]:
-        metrics = {}
+        metrics: dict[str, float] = {}
         for column, groups in columns.items():
             for group, classes in groups.items():
                 key, means = f"{column.prefix}{group}_{'mask_' * column.masks}mAP", mean_of_each_run(classes)

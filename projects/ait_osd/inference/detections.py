@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from mmengine.structures import InstanceData
@@ -10,6 +11,7 @@ from torch import Tensor
 
 from ait_osd.images import to_pil
 from ait_osd.inference.drawing import draw
+from ait_osd.masks import CroppedMask
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,24 +22,37 @@ class Detections:
         boxes: (N, 4) as (x0, y0, x1, y1).
         scores: (N,) in [0, 1].
         names: The name of each object's query.
-        masks: (N, H, W) booleans, if they were asked for.
+        cropped_masks: Each object's mask, if they were asked for.
         image: (3, H, W) uint8 RGB.
+        truncated: The names of which more were found than `max_detections` let through.
     """
 
     boxes: np.ndarray
     scores: np.ndarray
     names: list[str]
-    masks: np.ndarray | None = field(repr=False)
+    cropped_masks: list[CroppedMask] | None = field(repr=False)
     image: Tensor = field(repr=False)
+    truncated: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, image: Tensor, found: InstanceData, names: Sequence[str]) -> "Detections":
         found = found.numpy()
-        return cls(found.bboxes, found.scores, list(names), found.get("masks"), image)
+        masks = list(map(CroppedMask.of, found.masks)) if "masks" in found else None
+        return cls(found.bboxes, found.scores, list(names), masks, image)
 
     def __len__(self) -> int:
         return len(self.scores)
 
+    @cached_property
+    def masks(self) -> np.ndarray | None:
+        """(N, H, W) booleans, if they were asked for."""
+        if self.cropped_masks is None:
+            return None
+        masks = np.zeros((len(self), *self.image.shape[1:]), bool)
+        for canvas, mask in zip(masks, self.cropped_masks, strict=True):
+            mask.paste_into(canvas)
+        return masks
+
     def plot(self) -> Image.Image:
         """The image with the boxes, names, scores and masks drawn on it."""
-        return draw(to_pil(self.image), self.boxes, self.scores, self.names, self.masks)
+        return draw(to_pil(self.image), self.boxes, self.scores, self.names, self.cropped_masks)

@@ -9,23 +9,33 @@ import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from ait_osd.masks import CroppedMask
+
 _COLOURS = ("#ff3b30", "#00c7be", "#ffcc00", "#5e9eff", "#ff7ad9", "#34e059", "#ff9500", "#bf8cff", "#c6f000")
+_CROWD = 30  # among more objects, those whose labels would cover their neighbours go without
 
 
 def draw(
-    picture: Image.Image, boxes: np.ndarray, scores: np.ndarray, names: Sequence[str], masks: np.ndarray | None
+    picture: Image.Image,
+    boxes: np.ndarray,
+    scores: np.ndarray | None,
+    names: Sequence[str],
+    masks: Sequence[CroppedMask] | None,
 ) -> Image.Image:
     """Draw on `picture`, the best detection on top. A name has the same colour in every picture."""
     colours = [_COLOURS[zlib.crc32(name.encode(errors="replace")) % len(_COLOURS)] for name in names]
-    for index, mask in enumerate(() if masks is None else masks):  # a colour each, to tell neighbours apart
-        picture.paste(_COLOURS[index % len(_COLOURS)], mask=Image.fromarray(mask * np.uint8(128)))
+    for index, mask in enumerate(masks or ()):  # a colour each, to tell neighbours apart
+        picture.paste(_COLOURS[index % len(_COLOURS)], (mask.x, mask.y), Image.fromarray(mask.pixels * np.uint8(128)))
 
-    line = max(2, max(picture.size) // 350)
-    font = _font(6 * line)
     canvas = ImageDraw.Draw(picture)
-    for box, score, name, colour in reversed(list(zip(boxes.tolist(), scores, names, colours, strict=True))):
+    for index, box in reversed(list(enumerate(boxes.tolist()))):
+        # A small object in a large picture gets a line and a label that do not hide it.
+        line = max(2, round(min(max(picture.size) / 350, max(box[2] - box[0], box[3] - box[1]) / 25)))
+        colour, font = colours[index], _font(6 * line)
         canvas.rectangle(box, outline=colour, width=line)
-        text = f" {' '.join(name.split())} {score:.2f} "
+        text = f" {' '.join(names[index].split())} " + ("" if scores is None else f"{scores[index]:.2f} ")
+        if len(boxes) > _CROWD and font.getlength(text) > 1.5 * (box[2] - box[0]):
+            continue
         width, height = font.getlength(text), 7 * line
         x, y = max(min(box[0], picture.width - width), 0), max(box[1] - height, 0)
         canvas.rectangle((x, y, x + width, y + height), fill=colour)

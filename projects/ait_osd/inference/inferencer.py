@@ -1,24 +1,31 @@
 """The Python interface: encode an example once, then look for it in any number of images."""
 
+import os
 from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from mmengine.structures import InstanceData
-from torchvision.ops import box_iou
 
 from ait_osd.errors import InputError
-from ait_osd.images import ImageSource, check_box, picture_digest, read_image
+from ait_osd.files import digest
+from ait_osd.images import ImageSource, picture_digest, read_image
 from ait_osd.inference.detections import Detections
 from ait_osd.inference.known import with_known_objects
+from ait_osd.inference.overlaps import suppress_between
+from ait_osd.inference.survey import Survey
 from ait_osd.models import OneShotDetector, Patch, Query
 from ait_osd.models.checkpoint import load_model
 from ait_osd.models.contract import Origin
+from ait_osd.models.weights import weights_digest
+from ait_osd.options import check_options
+from ait_osd.pictures import check_box
+from ait_osd.saved_queries import read_queries, write_queries
 
-SAME_OBJECT_IOU = 0.5
-"""Boxes of different names that overlap by more than this are taken for one object."""
+Queries = Query | Iterable[Query]
 
 
 class OneShotInferencer:
@@ -27,16 +34,23 @@ class OneShotInferencer:
     Args:
         model: "default", a checkpoint from `tools/train.py`, or a config that needs none.
         device: A PyTorch device. The default is the GPU if there is one.
+
+    Attributes:
+        identity: Differs between any two models that could give different results.
     """
 
     def __init__(self, model: str | PathLike = "default", device: str | None = None) -> None:
         try:
-            place = torch.empty(0, device=device or ("cuda" if torch.cuda.is_available() else "cpu")).device
+            self.device = torch.empty(0, device=device or _default_device()).device
         except (RuntimeError, AssertionError) as error:
             raise InputError(f"The device {device!r} is not available. Try 'cpu'.") from error
-        self.model: Any = load_model("ait_osd::default.py" if model == "default" else model).to(place)
+        self.model: Any = load_model("ait_osd::default.py" if model == "default" else model)
         if not isinstance(self.model, OneShotDetector):
             raise InputError(f"{model} holds a {type(self.model).__name__}, which is only a part of a detector.")
+        weights = weights_digest(self.model)
+        self.identity = digest(weights, self.model.built_from)
+        self._encoder = self.model.encoder_identity() or f"{type(self.model).__name__} {weights[:12]}"
+        self.model.to(self.device)
 
     @torch.no_grad()
     def encode(
@@ -49,21 +63,31 @@ class OneShotInferencer:
         pixels = read_image(image)
         is_file = isinstance(image, str | PathLike)
         if box is not None:
-            check_box(box, pixels, str(image) if is_file else "the image")
+            box = tuple(map(float, box))
+            check_box(box, pixels.shape[:0:-1], image if is_file else "the image")
         name = name or (Path(str(image)).stem if is_file else "object")
         encoded = tuple(self.model.encode_query([Patch(pixels, box)]))
-        origins = (Origin(picture_digest(pixels), None if box is None else tuple(map(float, box)), negative),)
+        origins = (Origin(picture_digest(pixels), box, negative),)
         return Query(name, (), encoded, origins) if negative else Query(name, encoded, (), origins)
+
+    def save_queries(self, queries: Queries, path: str | PathLike) -> None:
+        """Write encoded queries to a `.safetensors` file, for `load_queries` and the command's `--query`."""
+        write_queries(path, merge_by_name(queries), self._encoder)
+
+    def load_queries(self, path: str | PathLike) -> list[Query]:
+        """Read what `save_queries` wrote. Queries that another model encoded are refused."""
+        return read_queries(path, self._encoder, str(self.device))
 
     @torch.no_grad()
     def detect(
         self,
         image: ImageSource,
-        queries: Query | Iterable[Query],
+        queries: Queries,
         threshold: float | None = None,
         masks: bool = False,
         multi_label: bool = False,
         max_detections: int = 100,
+        tile: int | None = None,
     ) -> Detections:
         """Find the queries' objects in `image`. Queries that share a name are several examples of one thing.
 
@@ -72,33 +96,54 @@ class OneShotInferencer:
             masks: Also segment each object.
             multi_label: Score each name as if it were the only one. Otherwise an object takes its best name.
             max_detections: The most objects to report for each name.
+            tile: The side of the smallest tiles in pixels, or 0 for none. By default large images are tiled.
         """
-        if masks:
-            self.model.check_can_segment()
-        merged = merge_by_name([queries] if isinstance(queries, Query) else queries)
+        check_options(max_detections, tile)
+        merged = self.check(queries, masks)
         pixels = read_image(image)
-        [target] = self.model.encode_target([pixels])
-
-        matches = self.model.match(target, merged)
+        survey = Survey(self.model, pixels, tile)
+        matches = survey.match(merged, threshold)
         if self.model.calibrated:
             matches = with_known_objects(matches, merged, pixels)
         for label, found in enumerate(matches):
             found.labels = torch.full_like(found.scores, label, dtype=torch.long)
-            if threshold is not None:
-                found.accepted = found.scores >= threshold
-        found = InstanceData.cat([found[found.accepted][:max_detections] for found in matches])
+        found = InstanceData.cat(matches)
         found = found[found.scores.argsort(descending=True, stable=True)]
+
+        boxes, scores, labels = (values.cpu().numpy() for values in (found.bboxes, found.scores, found.labels))
+        rows = np.arange(len(found))
         if not multi_label:
-            found = _best_name_only(found)
+            rows = rows[suppress_between(boxes, labels) == rows]
+        by_name = {query.name: rows[labels[rows] == label] for label, query in enumerate(merged)}
+        rows = np.sort(np.concatenate([own[:max_detections] for own in by_name.values()]))
+        return Detections(
+            boxes[rows],
+            scores[rows],
+            [merged[label].name for label in labels[rows]],
+            survey.segment(found[torch.from_numpy(rows).to(self.device)]) if masks else None,
+            pixels,
+            truncated=tuple(name for name, own in by_name.items() if len(own) > max_detections),
+        )
+
+    def check(self, queries: Queries, masks: bool) -> list[Query]:
+        """Raise if the model cannot answer these queries. Otherwise return one for each name."""
+        merged = merge_by_name(queries)
+        self.model.check_queries(merged)
         if masks:
-            found.masks = self.model.segment(target, found)
-        return Detections.of(pixels, found, [merged[label].name for label in found.labels.tolist()])
+            self.model.check_can_segment()
+        return merged
 
 
-def merge_by_name(queries: Iterable[Query]) -> list[Query]:
+def _default_device() -> str:
+    """Under torchrun, each process takes its own GPU."""
+    gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    return f"cuda:{int(os.environ.get('LOCAL_RANK', torch.cuda.current_device())) % gpus}" if gpus else "cpu"
+
+
+def merge_by_name(queries: Queries) -> list[Query]:
     """One query for each name, in order of first appearance."""
     merged: dict[str, Query] = {}
-    for query in queries:
+    for query in [queries] if isinstance(queries, Query) else queries:
         known = merged.get(query.name, Query(query.name, ()))
         merged[query.name] = Query(
             query.name,
@@ -112,14 +157,3 @@ def merge_by_name(queries: Iterable[Query]) -> list[Query]:
         if not query.positives:
             raise InputError(f"{query.name!r} has negative examples only. Give a positive one the same name.")
     return list(merged.values())
-
-
-def _best_name_only(found: InstanceData) -> InstanceData:
-    """Greedy suppression between names, over instances sorted best first."""
-    rivals = (box_iou(found.bboxes, found.bboxes) > SAME_OBJECT_IOU) & (found.labels[:, None] != found.labels)
-    rivals = rivals.triu().cpu()
-    keep = torch.ones(len(found), dtype=torch.bool)
-    for index in rivals.any(1).nonzero()[:, 0].tolist():
-        if keep[index]:
-            keep &= ~rivals[index]
-    return found[keep.to(found.scores.device)]

@@ -60,9 +60,11 @@ class OwlImageGuided(BaseModel, OneShotDetector):
             targets.append(_Target(grid.flatten(1, 2), boxes * boxes.new_tensor([image.shape[2], image.shape[1]] * 2)))
         return targets
 
-    def match(self, target: _Target, queries: Sequence[Query]) -> list[InstanceData]:
+    def check_queries(self, queries: Sequence[Query]) -> None:
         if any(query.negatives for query in queries):
             raise InputError("OwlImageGuided takes no negative examples.")
+
+    def match(self, target: _Target, queries: Sequence[Query]) -> list[InstanceData]:
         embeddings = torch.stack([torch.stack(query.positives).mean(0) for query in queries])
         results = []
         for logits in self.owl.network.class_predictor(target.features, embeddings[None])[0][0].T:
@@ -77,6 +79,5 @@ class OwlImageGuided(BaseModel, OneShotDetector):
         return results
 
     def _read(self, image: Tensor) -> Tensor:
-        size = self.owl.network.config.vision_config.image_size
-        side = self.owl.network.num_patches_width
+        size, side = self.owl.input_size, self.owl.network.num_patches_width
         return self.owl.features(stretch(image, size, size)[None])[0].unflatten(1, (side, side))

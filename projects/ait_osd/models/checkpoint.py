@@ -86,7 +86,9 @@ def init_without_training(model: Any, config: str | PathLike) -> None:
 
 def _build(config: dict) -> nn.Module:
     with DefaultScope.overwrite_default_scope("mmdet"):
-        return MODELS.build(ConfigDict(config))
+        model = MODELS.build(ConfigDict(config))
+    model.built_from = str(config)
+    return model
 
 
 def _vetted(config: Any, source: str | PathLike) -> Any:

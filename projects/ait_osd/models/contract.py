@@ -38,6 +38,25 @@ class OneShotDetector(ABC):
 
     calibrated = False
     """Whether a score is the probability that the detection is right."""
+    built_from = ""
+    """The config, as text, if `load_model` built it."""
+
+    @property
+    def input_size(self) -> int:
+        """The longer side that an image is scaled to. Much larger ones are searched in tiles."""
+        return 1000
+
+    @property
+    def capacity(self) -> int:
+        """With this many matches in one image, some may lack a proposal, so that its parts are searched as well."""
+        return 50
+
+    def encoder_identity(self) -> str | None:
+        """What saved queries have to have been encoded by. None means a model with exactly these weights."""
+        return None
+
+    def check_queries(self, queries: Sequence[Query]) -> None:  # noqa: B027 (most detectors take any)
+        """Raise if `match` cannot answer these."""
 
     @abstractmethod
     def encode_query(self, patches: Sequence[Patch]) -> list[Tensor]:

@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Mapping
+from hashlib import sha256
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,16 @@ def read_weights(source: str) -> dict[str, Tensor]:
     """Read the state dict in a local file, a model folder or a hub model."""
     weights = read_tensors(source if Path(source).is_file() else model_file(source, "model.safetensors"))
     return {key.removeprefix("module."): value for key, value in weights.get("state_dict", weights).items()}
+
+
+def weights_digest(module: nn.Module) -> str:
+    """The same for two modules exactly if their weights are."""
+    digest = sha256()
+    for key, value in sorted(module.state_dict().items()):
+        if value.is_floating_point():
+            digest.update(key.encode())
+            digest.update(value.cpu().float().contiguous().numpy().data)
+    return digest.hexdigest()
 
 
 def fill(module: nn.Module, weights: Mapping[str, Tensor], source: str | PathLike) -> None:

@@ -93,9 +93,20 @@ class SiameseRCNN(BaseModel, OneShotDetector):
             targets.append(Target(features, (resized.shape[1], resized.shape[2]), (image.shape[1], image.shape[2])))
         return targets
 
-    def match(self, target: Target, queries: Sequence[Query]) -> list[InstanceData]:
+    @property
+    def input_size(self) -> int:
+        return max(self.test_cfg.scale)
+
+    @property
+    def capacity(self) -> int:
+        return max(self.test_cfg.rpn.max_per_img // 4, 8)  # an object draws several proposals
+
+    def check_queries(self, queries: Sequence[Query]) -> None:
         if any(query.negatives for query in queries):
             raise InputError("AIT and CoAE cannot use negative examples. Leave them out, or use another model.")
+
+    def match(self, target: Target, queries: Sequence[Query]) -> list[InstanceData]:
+        self.check_queries(queries)
         examples = [example for query in queries for example in query.positives]
         step = self.test_cfg.pairs_per_batch
         found = (

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -27,6 +28,7 @@ class OpenProposeAndMatch(ProposeAndMatch):
 
     calibrated = True
     proposer: Any
+    embedder: Any
     matcher: Any
 
     def __init__(self, proposer: dict, embedder: dict, matcher: dict, mask_head: dict | None = None) -> None:
@@ -46,6 +48,10 @@ class OpenProposeAndMatch(ProposeAndMatch):
         if not self.matcher.weights:
             raise InputError("This matcher has no weights. Give a checkpoint from tools/train.py.")
         super().init_pretrained()
+
+    def encoder_identity(self) -> str:
+        """Queries do not depend on the matcher, so they outlive its fine-tuning."""
+        return " + ".join(Path(part.source).name for part in (self.proposer, self.embedder.dino))
 
     def forward(self, *episodes: Episode, mode: str = "loss") -> dict[str, Tensor]:  # type: ignore[override]
         losses = [matcher_losses(self.matcher, episode) for episode in episodes]

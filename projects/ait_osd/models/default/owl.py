@@ -40,8 +40,16 @@ class OwlProposer(Pretrained):
         network.owlvit.vision_model.to(self.dtype).post_layernorm.float()  # the heads place boxes, so they stay fp32
         return network
 
+    @property
+    def input_size(self) -> int:
+        return self.network.config.vision_config.image_size
+
+    @property
+    def capacity(self) -> int:
+        return len(self.network.box_bias) // 10  # from here on, neighbours compete for a patch
+
     def propose(self, image: Tensor) -> Proposals:
-        size = self.network.config.vision_config.image_size
+        size = self.input_size
         found = OwlBoxes(*(values[0] for values in self(stretch(image, size, size)[None])))
         boxes = found.boxes * found.boxes.new_tensor([image.shape[2], image.shape[1]] * 2)
         return Proposals(image, boxes, found.objectness_logits().sigmoid(), found)

@@ -30,7 +30,7 @@ class Target:
 
 @MODELS.register_module()
 class ProposeAndMatch(BaseModel, OneShotDetector):
-    """Joins parts that are trained apart. Each is a module, a config, or the path of a checkpoint from `tools/train.py`.
+    """Joins parts that are trained apart. Each is a module, a config, or the path of a checkpoint.
 
     Without a `mask_head`, the proposer's own is used, if it has one.
     """
@@ -50,6 +50,14 @@ class ProposeAndMatch(BaseModel, OneShotDetector):
 
     def forward(self, *args: Any, **kwargs: Any) -> None:
         raise InputError("ProposeAndMatch is not trained as a whole. Train its parts with their own configs.")
+
+    @property
+    def input_size(self) -> int:
+        return getattr(self.proposer, "input_size", super().input_size)
+
+    @property
+    def capacity(self) -> int:
+        return getattr(self.proposer, "capacity", super().capacity)
 
     def encode_query(self, patches: Sequence[Patch]) -> list[Tensor]:
         return list(self.embedder.embed_examples(patches))

@@ -110,6 +110,14 @@ class MaskDETR(DETR):
                 sample.pred_instances.masks = paste_masks(logits, shape)
         return batch_data_samples
 
+    @property
+    def input_size(self) -> int:
+        return max(self.test_cfg.scale)
+
+    @property
+    def capacity(self) -> int:
+        return self.num_queries // 4  # DETR starts to miss objects well before its queries run out
+
     def propose(self, image: Tensor) -> Proposals:
         """The outputs whose objectness, 1 - p(no object), is above `test_cfg.score_thr`."""
         inputs = normalise(fit(image, self.test_cfg.scale)[None], self.data_preprocessor)

@@ -28,6 +28,8 @@ class Proposals:
 
 
 class Proposer(Protocol):
+    """It may also state the detector's `input_size` and `capacity`."""
+
     def propose(self, image: Tensor) -> Proposals:
         """Find the candidates, knowing nothing of the query."""
 

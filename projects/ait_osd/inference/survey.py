@@ -1,0 +1,106 @@
+"""Searching one image of any size: in tiles if it is large, and more closely wherever it is crowded."""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from mmengine.structures import InstanceData
+from torch import Tensor
+
+from ait_osd.inference.overlaps import merge_windows
+from ait_osd.inference.tiling import Window, automatic_tile, pyramid, quarters
+from ait_osd.masks import CroppedMask
+from ait_osd.models import OneShotDetector, Query
+from ait_osd.models.patches import fit
+
+_SEAM = 0.02  # a box that comes this near to a cut, as a share of the tile, may go on beyond it
+_LARGEST_VIEW = 2.5  # times the model's input: a window's pixels are scaled down to that, which bounds its masks
+
+
+class _View(NamedTuple):
+    """An encoded window. The point p of the pixels that the model saw lies at p x `scale` + `corner` in the image."""
+
+    window: Window
+    target: Any
+    scale: tuple[float, float]
+
+    @property
+    def corner(self) -> tuple[int, int]:
+        return self.window[:2]
+
+
+class Survey:
+    """`tile` is the side of the smallest tiles: None leaves it to the image's size, and 0 makes a single pass."""
+
+    def __init__(self, model: OneShotDetector, image: Tensor, tile: int | None) -> None:
+        self._model, self._image, self._may_split = model, image, tile != 0
+        height, width = image.shape[1:]
+        self._windows = pyramid(
+            width, height, automatic_tile(width, height, model.input_size) if tile is None else tile
+        )
+        self._latest: _View | None = None
+
+    def match(self, queries: Sequence[Query], threshold: float | None) -> list[InstanceData]:
+        """Each query's matches, best first, in the image's pixels and with the `window` that found them."""
+        parts: list[list[InstanceData]] = [[] for _ in queries]
+        pending = deque((index, list(range(len(queries)))) for index in range(len(self._windows)))
+        while pending:
+            index, asked = pending.popleft()
+            view, crowded = self._view(index), []
+            for label, found in zip(asked, self._model.match(view.target, [queries[i] for i in asked]), strict=True):
+                if found.accepted.sum() >= self._model.capacity:
+                    crowded.append(label)
+                found = found[found.accepted if threshold is None else found.scores >= threshold]
+                parts[label].append(self._placed(found, view, index))
+            x0, y0, x1, y1 = view.window
+            if crowded and self._may_split and max(x1 - x0, y1 - y0) > self._model.input_size / 3:
+                for window in quarters(view.window):
+                    pending.append((len(self._windows), crowded))
+                    self._windows.append(window)
+        return list(map(_merged, parts))
+
+    def segment(self, found: InstanceData) -> list[CroppedMask]:
+        """The masks for rows of what `match` returned, each made in the window that found it."""
+        masks = {}
+        for index in found.window.unique().flip(0).tolist():
+            view, rows = self._view(index), (found.window == index).nonzero()[:, 0]
+            local = found[rows]
+            scale, corner = local.bboxes.new_tensor([view.scale * 2, view.corner * 2])
+            local.bboxes = (local.bboxes - corner) / scale
+            for row, mask in zip(rows.tolist(), self._model.segment(view.target, local).cpu().numpy(), strict=True):
+                masks[row] = CroppedMask.of(mask).mapped(view.scale, view.corner)
+        return [masks[row] for row in range(len(found))]
+
+    def _view(self, index: int) -> _View:
+        """Only the latest is kept, so that memory does not grow with the number of tiles."""
+        x0, y0, x1, y1 = window = self._windows[index]
+        if self._latest is None or self._latest.window != window:
+            pixels, limit = self._image[:, y0:y1, x0:x1], round(_LARGEST_VIEW * self._model.input_size)
+            if max(pixels.shape[1:]) > limit:
+                pixels = fit(pixels, (limit, limit))
+            scale = (x1 - x0) / pixels.shape[2], (y1 - y0) / pixels.shape[1]
+            self._latest = _View(window, self._model.encode_target([pixels])[0], scale)
+        return self._latest
+
+    def _placed(self, found: InstanceData, view: _View, index: int) -> InstanceData:
+        """Move to the image's pixels. A tile leaves what it cuts, and what fills half of it, to other windows."""
+        window, whole = found.bboxes.new_tensor([view.window, self._windows[0]])
+        boxes = found.bboxes * window.new_tensor(view.scale * 2) + window[:2].repeat(2)
+        found.bboxes = boxes.minimum(window[2:].repeat(2))
+        found.accepted = torch.ones_like(found.accepted)
+        found.window = torch.full_like(found.scores, index, dtype=torch.long)
+        if index == 0:
+            return found
+        side = (window[2:] - window[:2]).max()
+        cut = ((boxes - window).abs() < _SEAM * side) & (window != whole)
+        return found[~cut.any(1) & ((boxes[:, 2:] - boxes[:, :2]).amax(1) <= side / 2)]
+
+
+def _merged(parts: Sequence[InstanceData]) -> InstanceData:
+    if len(parts) == 1:
+        return parts[0]
+    found = InstanceData.cat(list(parts))
+    found = found[found.scores.argsort(descending=True, stable=True)]
+    keep = merge_windows(*(values.cpu().numpy() for values in (found.bboxes, found.scores, found.window)))
+    return found[torch.from_numpy(keep).to(found.scores.device)]

@@ -1,0 +1,86 @@
+"""Which pictures and videos a call names, and what they are called in its results."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ait_osd.errors import InputError
+from ait_osd.files import digest, is_image_file, is_video_file
+from ait_osd.labelling.output import results_in
+
+_LONGEST_NAME = 200  # in bytes, which leaves a frame's number and a suffix room within a file system's 255
+
+
+class Source(NamedTuple):
+    """A picture or a video.
+
+    Attributes:
+        name: Its path from the folder that holds all the call's sources.
+        drawn: Its path among the drawn pictures: `a.jpg` keeps its name, `a.png` is `a.png.jpg`, `a.mov` `a.mov.mp4`.
+        stem: Its name in a data set that has no subfolders.
+    """
+
+    path: Path
+    name: str
+    drawn: str
+    stem: str
+
+    @property
+    def is_video(self) -> bool:
+        return is_video_file(self.path)
+
+
+def find_sources(given: Sequence[Path]) -> tuple[Path, list[Source]]:
+    """The folder that holds all of `given`, and the files that they name or hold."""
+    for path in given:
+        if not path.exists():
+            raise InputError(f"{path} does not exist.")
+    if not given:
+        raise InputError("Give at least one image, video or folder.")
+    paths = [Path(os.path.abspath(path)) for path in given]  # noqa: PTH100 (a link keeps its own name)
+    root = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
+    files = dict.fromkeys(file for path in paths for file in (_walk(path) if path.is_dir() else [path]))
+    if not files:
+        raise InputError(f"There are no images or videos in {', '.join(map(str, given))}.")
+
+    sources, drawn_names, stems = [], set[str](), set[str]()
+    for file in files:
+        name = file.relative_to(root).as_posix()
+        folder, slash, base = name.rpartition("/")
+        suffixes = (".mp4",) if is_video_file(file) else (".jpg", ".jpeg")
+        drawn = folder + slash + _shortened(base)
+        while not drawn.lower().endswith(suffixes) or drawn.casefold() in drawn_names:
+            drawn += suffixes[0]
+        # A list of ids is read line by line and stripped, and some file systems ignore case.
+        stem = _shortened(
+            re.sub(r"[/\\\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]", "_", name.removesuffix(file.suffix))
+        )
+        stem = stem.strip().lstrip(".")
+        if not stem or stem.casefold() in stems:
+            stem += f"_{digest(name)[:8]}"
+        drawn_names.add(drawn.casefold())
+        stems.add(stem.casefold())
+        sources.append(Source(file, name, drawn, stem))
+    return root, sources
+
+
+def _walk(top: Path) -> Iterator[Path]:
+    """Leaves out what is hidden, and what any run has written."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"Cannot list {error.filename}: {error.strerror}.")
+
+    for folder, subfolders, files in os.walk(top, onerror=refuse):
+        results = results_in(Path(folder))
+        subfolders[:] = sorted(name for name in subfolders if name not in results and not name.startswith("."))
+        paths = (Path(folder, name) for name in sorted(files))
+        yield from (path for path in paths if is_image_file(path) or is_video_file(path))
+
+
+def _shortened(name: str) -> str:
+    encoded = os.fsencode(name)
+    if len(encoded) <= _LONGEST_NAME:
+        return name
+    return f"{encoded[: _LONGEST_NAME - 10].decode(errors='ignore')}_{digest(name)[:8]}"

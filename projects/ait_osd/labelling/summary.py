@@ -1,0 +1,54 @@
+"""What a job found, in numbers."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from terminaltables import GithubFlavoredMarkdownTable
+
+from ait_osd.labelling.exports import Results
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A frame of a video counts as an image.
+
+    Attributes:
+        path: The output folder.
+        images: How many were searched.
+        objects: For each name, how many were found.
+        holding: For each name, the number of images that hold any.
+        truncated: For each name, the number of images in which the limit on detections cut the result.
+        skipped: For each file that could not be read, the reason.
+    """
+
+    path: Path
+    images: int
+    objects: dict[str, int]
+    holding: dict[str, int]
+    truncated: dict[str, int]
+    skipped: dict[str, str]
+
+    @classmethod
+    def of(cls, results: Results, path: Path, skipped: dict[str, str]) -> "Summary":
+        objects, holding, truncated = (Counter(dict.fromkeys(results.names, 0)) for _ in range(3))
+        images = 0
+        for _, record in results.records():
+            images += 1
+            objects.update(record.names)
+            holding.update({*record.names})
+            truncated.update(record.truncated)
+        return cls(path, images, dict(objects), dict(holding), dict(truncated), skipped)
+
+    def __str__(self) -> str:
+        shown = {name: name if name.isprintable() else ascii(name) for name in self.objects}
+        rows = [[shown[name], self.objects[name], self.holding[name]] for name in shown]
+        table = GithubFlavoredMarkdownTable([["name", "objects", "images"], *rows])
+        table.justify_columns = {1: "right", 2: "right"}
+        lines = [
+            f"{shown[name]}: the limit cut the result in {count} image(s). Raise --max-detections to get them all."
+            for name, count in self.truncated.items()
+            if count
+        ]
+        skipped = f", and skipped {len(self.skipped)} file(s)" if self.skipped else ""
+        return "\n".join([table.table, *lines, f"Searched {self.images} image(s){skipped}. Results: {self.path}"])

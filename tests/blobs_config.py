@@ -1,0 +1,2 @@
+custom_imports = dict(imports=["tests.blobs"])
+model = dict(type="Blobs")

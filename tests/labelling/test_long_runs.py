@@ -1,0 +1,162 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import tracemalloc
+from pathlib import Path
+
+import pytest
+
+from ait_osd import InputError, OneShotInferencer, label
+from ait_osd.labelling import worker
+from ait_osd.labelling.output import OutputFolder
+from tests.blobs import CONFIG, RED, painted, swatch
+from tests.labelling.videos import write_clip
+from tests.support import ROOT, command, free_port
+
+PROGRAM = Path(sys.executable).with_name("ait-osd")
+
+
+def fill(count, folder="photos"):
+    for index in range(count):
+        painted((120, 90), [(index % 60, 10, index % 60 + 40, 50)]).save(f"{folder}/{index:04d}.png")
+
+
+def environment(**more):
+    return os.environ | {"PYTHONPATH": str(ROOT), "OMP_NUM_THREADS": "1"} | more
+
+
+def searches(log="log"):
+    """How many images the model has read since the last look."""
+    count = len(Path(log).read_text().split()) if Path(log).exists() else 0
+    Path(log).unlink(missing_ok=True)
+    return count
+
+
+@pytest.fixture(autouse=True)
+def _count_searches(monkeypatch):
+    monkeypatch.setenv("BLOBS_LOG", "log")
+
+
+@pytest.mark.parametrize(("signal", "status"), [("SIGINT:4", 130), ("SIGKILL:15", -9)], ids=["photo", "video"])
+def test_the_same_command_carries_on(call, signal, status):
+    fill(8)
+    write_clip("photos/clip.mp4", 12)
+    stopped = subprocess.run([PROGRAM, *call], env=environment(BLOBS_SIGNAL=signal), capture_output=True, text=True)
+    assert stopped.returncode == status
+    assert "Traceback" not in stopped.stderr
+    before = searches()
+    assert command(*call) == 0
+    assert 20 <= before + searches() <= 22  # the image in the model, and the one being written
+    assert [path.name for path in Path("runs").iterdir()] == ["detect1"]
+
+    assert command(*call) == 0  # that run is finished, so this is a new one
+    assert Path("runs/detect1/detections.json").read_text() == Path("runs/detect2/detections.json").read_text()
+    assert len(list(Path("runs/detect1/pictures").iterdir())) == 9
+
+
+def test_a_second_run_searches_only_what_has_changed(detect):
+    fill(4)
+    assert detect() == 0
+    searches()
+    assert detect("--format", "csv") == 0
+    assert searches() == 0
+
+    Path("photos/0000.png").unlink()
+    painted((120, 90), []).save("photos/0001.png")
+    assert detect() == 0
+    assert searches() == 1
+    assert [line[:8] for line in Path("out/detections.csv").read_text().splitlines()[1:]] == ["0002.png", "0003.png"]
+    assert len(list(Path("out/pictures").iterdir())) == 3
+
+    swatch((0, 255, 0)).save("red.png")
+    assert detect() == 0
+    assert searches() == 3
+    assert not json.loads(Path("out/detections.json").read_text())["annotations"]
+
+
+@pytest.mark.parametrize("edited", ["out/detections.json", "out/yolo/labels/0000.txt"])
+def test_labels_that_someone_has_corrected_are_not_replaced(detect, capsys, edited):
+    fill(1)
+    assert detect("--format", "yolo") == 0
+    Path(edited).write_text("corrected")
+    assert detect() == 2
+    assert "has been changed" in capsys.readouterr().err
+    assert Path(edited).read_text() == "corrected"
+    assert detect("--overwrite") == 0
+
+
+def test_a_folder_of_the_users_own_is_never_taken_for_an_export(detect):
+    fill(1)
+    assert detect() == 0
+    Path("out/yolo").mkdir()
+    Path("out/yolo/mine.txt").touch()
+    assert detect("--format", "yolo", "--overwrite") == 2
+    assert detect("--threshold", 0.2, "--overwrite") == 0
+    assert Path("out/yolo/mine.txt").exists()
+
+
+def test_exports_inside_the_source_are_not_searched(call):
+    fill(2)
+    for _ in range(2):
+        assert command(*call, "--out", "photos", "--format", "yolo", "--format", "voc") == 0
+        assert len(json.loads(Path("photos/detections.json").read_text())["images"]) == 2
+
+
+def test_runs_that_start_together_get_a_folder_each_or_are_refused(call):
+    first, second = (OutputFolder(None, "call", [], [], overwrite=False) for _ in range(2))
+    with first.claim("model"), second.claim("model"):
+        assert (first.path.name, second.path.name) == ("detect1", "detect2")
+        with pytest.raises(InputError, match="Another run"), OutputFolder(first.path, "call", [], [], False).claim(""):
+            pass
+
+
+def test_machines_without_a_shared_folder_give_one_merged_result(call, tmp_path):
+    fill(7)
+    Path("photos/0003.png").write_text("broken")
+    assert command(*call, "--out", "alone") == 1
+    machines, port = [tmp_path / "first", tmp_path / "second"], free_port()
+    for machine in machines:
+        shutil.copytree("photos", machine / "photos", copy_function=shutil.copy)
+        for name in ("red.png", "blue.png"):
+            shutil.copy(name, machine)
+    torchrun = sys.executable, "-m", "torch.distributed.run", "--nnodes=2", f"--master-port={port}", "--no-python"
+    options = dict(env=environment(), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    started = [
+        subprocess.Popen([*torchrun, f"--node-rank={rank}", PROGRAM, *call, "--out", "out"], cwd=machine, **options)
+        for rank, machine in enumerate(machines)
+    ]
+    outputs = [process.communicate(timeout=200)[0] for process in started]
+    assert "skipped 1 file" in outputs[0], outputs
+    assert [searches(machine / "log") for machine in machines] == [4, 2]
+    assert (machines[0] / "out/detections.json").read_text() == Path("alone/detections.json").read_text()
+
+
+def test_the_next_picture_is_decoded_while_the_model_runs(call, monkeypatch):
+    fill(2)
+    finder, second_read, read, overlapped = OneShotInferencer(CONFIG), threading.Event(), worker.read_image, []
+    monkeypatch.setattr(worker, "read_image", lambda path: (path.stem == "0001" and second_read.set()) or read(path))
+    detect = finder.detect
+    monkeypatch.setattr(finder, "detect", lambda *a, **k: overlapped.append(second_read.wait(20)) or detect(*a, **k))
+    label(finder, "photos", finder.encode(swatch(RED)), "out")
+    assert overlapped == [True, True]
+
+
+@pytest.mark.parametrize("kind", ["photos", "video"])
+def test_memory_does_not_grow_with_the_pictures_or_their_results(call, kind):
+    finder, peaks = OneShotInferencer(CONFIG), []
+    crowd = painted((200, 200), [(x, y, x + 30, y + 30) for x in range(0, 200, 50) for y in range(0, 200, 50)])
+    for count in (2, 10, 60):
+        Path(f"in{count}").mkdir()
+        if kind == "video":
+            write_clip(f"in{count}/clip.mp4", count, lambda _: crowd)
+        for index in range(count * (kind == "photos")):
+            crowd.save(f"in{count}/{index}.bmp")
+        tracemalloc.start()
+        summary = label(finder, f"in{count}", finder.encode(swatch(RED)), f"out{count}", masks=True, draw=False)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+        assert summary.objects == {"object": 16 * count}
+    assert peaks[2] - peaks[1] < 250_000  # 50 more results would take 700 kB, and their pictures 6 MB

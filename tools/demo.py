@@ -1,0 +1,40 @@
+#!/usr/bin/env python
+"""Run the default model on scikit-image's sample photos."""
+
+import shlex
+import sys
+from pathlib import Path
+
+from PIL import Image
+from skimage import data
+
+from ait_osd.cli import main
+
+FOLDER = Path("runs/demo")
+
+
+def write_samples() -> None:
+    """The coin and the motorcycle are cut from other pictures than those that are searched. None shows a cat."""
+    left, right, _ = data.stereo_motorcycle()
+    coins = Image.fromarray(data.coins())
+    pictures = {
+        "photos/coins.png": coins.crop((0, 88, 384, 303)),
+        "photos/coffee.png": Image.fromarray(data.coffee()),
+        "photos/garage.png": Image.fromarray(right),
+        "coin.png": coins.crop((303, 14, 367, 75)),
+        "motorcycle.png": Image.fromarray(left).crop((110, 70, 700, 460)),
+        "cat.png": Image.fromarray(data.chelsea()),
+    }
+    (FOLDER / "photos").mkdir(parents=True, exist_ok=True)
+    for name, picture in pictures.items():
+        picture.save(FOLDER / name)
+
+
+if __name__ == "__main__":
+    write_samples()
+    queries = [part for name in ("coin", "motorcycle", "cat") for part in ("--query", f"{FOLDER}/{name}.png")]
+    call = ["detect", f"{FOLDER}/photos", *queries, "--masks", "--out", f"{FOLDER}/out", "--overwrite"]
+    print("ait-osd", shlex.join(call))
+    if (status := main(call)) == 0:
+        print(f"The pictures are in {FOLDER}/out/pictures")
+    sys.exit(status)
