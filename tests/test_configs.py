@@ -1,4 +1,4 @@
-"""Every shipped config that trains takes a step and evaluates: at full width, on small images."""
+"""Every config of the two papers that trains takes a step and evaluates: at full width, on small images."""
 
 import math
 
@@ -11,7 +11,8 @@ from tests.support import ROOT
 CONFIGS = sorted(
     path.relative_to(ROOT / "configs").as_posix()
     for path in (ROOT / "configs").rglob("*.py")
-    if "_base_" not in path.parts and not path.name.startswith("detr_siamese")
+    if "_base_" not in path.parts
+    and not path.relative_to(ROOT / "configs").parts[0].startswith(("detr_siamese", "default"))
 )
 SMALLER = dict(
     scale=(288, 192),

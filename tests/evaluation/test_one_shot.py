@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from ait_osd import datasets
-from ait_osd.evaluation import OneShotMetric
+from ait_osd.evaluation import DecisionMetric, OneShotMetric
 from ait_osd.evaluation.average_precision import RULES, Search
 from ait_osd.masks import encode_masks
 from tests.scenes import HEIGHT, LAYOUTS, WIDTH, write_coco
@@ -126,3 +127,42 @@ def test_the_controls_tell_a_detector_that_reads_its_query_from_one_that_does_no
     assert [sighted[key] for key in keys] == pytest.approx([100, 0, 100])
     assert [blind[key] for key in keys[:2]] == pytest.approx([100, 100])
     assert blind[keys[2]] < 90
+
+
+def test_false_alarms_recall_and_calibration(tmp_path):
+    source = write_coco(tmp_path, "val", [("cat",), ("cat",), ("cup",), ("cup",), ("person",), ("person",)])
+    dataset = datasets.TestPairs(source=source, absent_classes="all", runs=1)
+
+    def answer(info, pair):
+        """Always the object. Right at 0.85 but for persons, and wrong at 0.85 when a cup is asked of a cat."""
+        asked, held = dataset.classes[pair.label], dataset.classes[info["instances"][0]["bbox_label"]]
+        score = {("cat", "cat"): 0.85, ("cup", "cup"): 0.85, ("cup", "cat"): 0.85, ("person", "person"): 0.35}
+        return InstanceData(
+            bboxes=torch.tensor([info["instances"][0]["bbox"]]).float(),
+            scores=torch.tensor([score.get((asked, held), 0.05)]),
+        )
+
+    metrics = {
+        key.removeprefix("all_images/"): value for key, value in evaluate(dataset, answer, DecisionMetric).items()
+    }
+    assert (metrics["false_alarms"], metrics["recall"]) == pytest.approx((100 * 2 / 12, 100 * 4 / 6))
+    # Twelve searches lack the class and six hold it, so the two false alarms weigh as one.
+    assert metrics["calibration_error"] == pytest.approx((5 * abs(0.85 - 4 / 5) + 2 * 0.65) / 7)
+    assert metrics["calibration_error_holding"] == pytest.approx((4 * 0.15 + 2 * 0.65) / 6)
+
+
+def test_further_examples_come_from_other_images_and_a_wrong_one_from_another_class(tmp_path):
+    source = write_coco(tmp_path, "val", LAYOUTS * 3)
+    dataset = datasets.TestPairs(source=source, absent_classes="all", other_images=True, several=[(5, 0), (5, 1)])
+    counts = Counter()
+    for image in map(dataset.get_data_info, range(len(dataset))):
+        for pair in dataset.pairs(image):
+            right = {example for example in (pair.example, *pair.further) if example in dataset.pools[pair.label]}
+            assert all(example.path != image["img_path"] for example in right)
+            counts[pair.protocol, len(right), len(pair.further)] += 1
+    assert counts == {
+        ("published", 1, 0): 150,
+        ("all_images", 1, 0): 300,
+        ("5_examples", 5, 4): 300,
+        ("5_examples_1_wrong", 4, 4): 300,
+    }
