@@ -15,6 +15,7 @@ from ait_osd.datasets.pools import Example
 from ait_osd.datasets.test_pairs import TestImage
 from ait_osd.engine.runner import bare_model
 from ait_osd.models import Patch, Query
+from ait_osd.models.shortcuts import with_folded_norms
 from ait_osd.registry import LOOPS
 
 MAX_DETECTIONS = 100
@@ -34,6 +35,7 @@ class _PairLoop(BaseLoop):
     """
 
     phase: str
+    detector: Any
 
     def __init__(
         self,
@@ -46,16 +48,17 @@ class _PairLoop(BaseLoop):
     ) -> None:
         super().__init__(*args, **kwargs)
         self.masks, self.min_score, self.bare_queries = masks, min_score, bare_queries
-        self.detector: Any = bare_model(self.runner)
         self._encoded = lru_cache(cached_queries)(self._encode)
 
     def run(self) -> dict:
+        self.detector = with_folded_norms(bare_model(self.runner))
         if self.masks:
             self.detector.check_can_segment()
         try:
             return super().run()
         finally:
             self._encoded.cache_clear()  # training may go on and change the weights
+            del self.detector
 
     @torch.no_grad()
     def run_iter(self, idx: int, data_batch: Sequence[TestImage]) -> None:

@@ -20,6 +20,7 @@ from ait_osd.inference.survey import Survey
 from ait_osd.models import OneShotDetector, Patch, Query
 from ait_osd.models.checkpoint import load_model
 from ait_osd.models.contract import Origin
+from ait_osd.models.shortcuts import with_folded_norms
 from ait_osd.models.weights import weights_digest
 from ait_osd.options import check_options
 from ait_osd.pictures import check_box
@@ -50,7 +51,7 @@ class OneShotInferencer:
         weights = weights_digest(self.model)
         self.identity = digest(weights, self.model.built_from)
         self._encoder = self.model.encoder_identity() or f"{type(self.model).__name__} {weights[:12]}"
-        self.model.to(self.device)
+        self.model = with_folded_norms(self.model).to(self.device)
 
     @torch.no_grad()
     def encode(

@@ -10,6 +10,7 @@ from ait_osd import InputError
 from ait_osd.images import read_image
 from ait_osd.models import Patch, Query
 from ait_osd.models.checkpoint import load_model
+from ait_osd.models.shortcuts import with_folded_norms
 from ait_osd.registry import MODELS, load_config
 from tests.scenes import LAYOUTS, scene, thing
 from tests.support import TOY
@@ -83,3 +84,21 @@ def test_queries_do_not_affect_each_other_and_examples_combine_by_their_best(che
         [alone] = model.match(target, [Query("", (example,))])
         assert_close((found.bboxes, found.scores), (alone.bboxes, alone.scores), atol=1e-3, rtol=0)
     assert_close(both.scores[:2], torch.cat([found.scores[:1] for found in together[:2]]).sort(descending=True).values)
+
+
+def test_folded_norms_and_pieces_change_nothing(checkpoint):
+    model, rois = load_model(checkpoint), torch.rand(2, 75, 4).sort(-1).values * 128  # three pieces of each pair
+    for norm in (module for module in model.modules() if isinstance(module, torch.nn.BatchNorm2d)):
+        norm.bias.data.normal_(std=0.1)
+    target, query = torch.randn(2, 3, 128, 192), torch.randn(2, 3, 64, 64)
+
+    def outputs(detector):
+        features = detector.neck(detector.backbone(target)[-1], detector.backbone(query)[-1])
+        return detector.roi_head(*features, rois)
+
+    folded = with_folded_norms(model)
+    with torch.no_grad():
+        quick = outputs(folded)
+    assert_close(quick, outputs(model), atol=1e-3, rtol=1e-3)
+    norms = [sum(isinstance(module, torch.nn.BatchNorm2d) for module in each.modules()) for each in (model, folded)]
+    assert norms == [20, 0]

@@ -13,6 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 from torchvision.ops import roi_align
 
 from ait_osd.models.precision import full_precision
+from ait_osd.models.shortcuts import in_pieces
 from ait_osd.registry import MODELS, TASK_UTILS
 
 
@@ -54,8 +55,8 @@ class SiameseRoIHead(BaseModule):
     def forward(self, target: Tensor, query: Tensor, rois: Tensor) -> tuple[Tensor, Tensor]:
         """Give `rois` (B, R, 4) their logits (B, R, 2), where index 1 is a match, and box deltas (B, R, 4)."""
         proposals, query = self.relation(target, query, partial(self._pool, rois=rois))
-        p = self.shared_head(self.proposal_attention(proposals)).mean((2, 3)).unflatten(0, rois.shape[:2]).float()
-        q = self.shared_head(self.query_attention(query)).mean((2, 3))[:, None].float()
+        p = in_pieces(partial(self._embed, self.proposal_attention), proposals).unflatten(0, rois.shape[:2])
+        q = self._embed(self.query_attention, query)[:, None]
         with full_precision(p):
             return self.fc_cls(self.fc_proposal(p) + self.fc_query(q)), self.fc_reg(p)
 
@@ -101,6 +102,9 @@ class SiameseRoIHead(BaseModule):
         goals = torch.zeros_like(rois)
         goals[matches] = self.bbox_coder.encode(rois[matches], truth.bboxes[assigned.gt_inds[drawn][matches] - 1])
         return rois, matches.long(), goals
+
+    def _embed(self, attention: nn.Module, features: Tensor) -> Tensor:
+        return self.shared_head(attention(features)).mean((2, 3)).float()
 
     def _pool(self, features: Tensor, rois: Tensor) -> Tensor:
         with full_precision(features):

@@ -1,12 +1,14 @@
 """The Adaptive Image Transformer (AIT, section 3.2): translates each proposal onto the query's grid."""
 
 from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 
 from ait_osd.models.ait.spa import SelectiveParallelAttention
 from ait_osd.models.ait.tokens import to_map, to_tokens
+from ait_osd.models.shortcuts import in_pieces
 from ait_osd.registry import MODELS
 
 Pool = Callable[[Tensor], Tensor]
@@ -49,14 +51,18 @@ class AdaptiveImageTransformer(nn.Module):
         """Return the translated proposals (B * R, C, h, w), and the query (B, C, h, w) as it came."""
         # Pooling is linear, so the input projection runs once on the map instead of once on each proposal.
         proposals = to_tokens(pool(to_map(self.proposal_in(to_tokens(target)), target)))
-        proposals = self.proposal_positions(proposals)
-        proposals = self.encoder_ffn(self.encoder_attention(proposals, proposals))
 
         # Up to the cross-attention, the decoder is the same for all proposals of a pair.
         tokens = self.query_positions(self.query_in(to_tokens(query)))
         tokens = self.decoder_attention(tokens, tokens, causal=self.causal)
-        tokens = self.decoder_ffn(self.cross_attention(tokens[:, None], proposals))
-        return to_map(self.output(tokens).flatten(0, 1), query), query
+        translated = in_pieces(partial(self._translate, tokens[:, None]), proposals, dim=1)
+        return to_map(translated.flatten(0, 1), query), query
+
+    def _translate(self, query: Tensor, proposals: Tensor) -> Tensor:
+        """From the query's tokens (B, 1, h * w, D) and the proposals' (B, R, 49, D) to (B, R, h * w, C)."""
+        proposals = self.proposal_positions(proposals)
+        proposals = self.encoder_ffn(self.encoder_attention(proposals, proposals))
+        return self.output(self.decoder_ffn(self.cross_attention(query, proposals)))
 
 
 class Positions(nn.Module):
