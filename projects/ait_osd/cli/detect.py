@@ -7,6 +7,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from ait_osd.cli.examples import FORM, check_examples, encode_examples, parse_example
+from ait_osd.cli.startup import import_quickly
 from ait_osd.compat.config import config_path
 from ait_osd.errors import InputError
 from ait_osd.files import digest
@@ -46,6 +47,7 @@ def run(args: Namespace) -> int:
     examples = [example.path for example in positives + negatives]
     job = Job(args.sources, names, options, args.out, _call(args), args.overwrite, examples)
 
+    import_quickly("ait_osd.inference")
     from ait_osd import OneShotInferencer
 
     finder = OneShotInferencer(args.model, args.device)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ait_osd.cli.startup import import_quickly
 from ait_osd.errors import InputError
 
 
@@ -99,6 +100,7 @@ def _config(args: Namespace) -> Any:
 
 @contextmanager
 def _runner(config: Any) -> Iterator[Any]:
+    import_quickly("ait_osd.engine")
     from torch import distributed
 
     from ait_osd.engine import OneShotRunner
