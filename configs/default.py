@@ -6,7 +6,7 @@ model = dict(
     type="OpenProposeAndMatch",
     proposer=dict(type="OwlProposer", source="google/owlvit-base-patch32"),
     embedder=dict(type="OwlDinoEmbedder", source="facebook/dinov2-small"),
-    matcher=dict(type="LearnedMatcher", weights="shipped", threshold=0.5),
+    matcher=dict(type="LearnedMatcher", weights="shipped", threshold=0.6),
     mask_head=dict(type="SamMaskHead", source="facebook/sam2.1-hiera-tiny"),
 )
 
@@ -17,12 +17,12 @@ train_dataloader = dict(
     dataset=dict(
         type="Episodes",
         source=_base_.train_dataloader.dataset.source,
-        query_pool=dict(min_side=12, min_area=24 * 24, per_class=40),
+        query_pool=dict(min_side=12, min_area=24 * 24, per_class=30),
         cache="work_dirs/feature_cache",
     ),
 )
 custom_hooks = [dict(type="CacheFeaturesHook")]
-train_cfg = dict(type="EpochBasedTrainLoop", max_epochs=6)
+train_cfg = dict(type="EpochBasedTrainLoop", max_epochs=5)
 optim_wrapper = dict(
     optimizer=dict(type="AdamW", lr=5e-4, weight_decay=0.05, fused=True), clip_grad=dict(max_norm=5, foreach=True)
 )
@@ -37,7 +37,7 @@ val_dataloader = val_evaluator = val_cfg = None
 # Bare crops from other images, and every class asked of every image.
 test_dataloader = dict(
     num_workers=0,
-    dataset=dict(runs=1, other_images=True, absent_classes="all", query_pool=dict(per_class=10)),
+    dataset=dict(runs=1, other_images=True, absent_classes="all", query_pool=dict(per_class=6)),
 )
 test_cfg = dict(bare_queries=True)
 test_evaluator = dict(type="DecisionMetric")

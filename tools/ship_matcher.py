@@ -12,4 +12,6 @@ if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("checkpoint")
     weights = load_trained(parser.parse_args().checkpoint).get_submodule("matcher").state_dict()
-    save_file(weights | {"vocabulary": weights["vocabulary"].half()}, str(SHIPPED))
+    save_file(
+        {key: value.half() if key.startswith("vocabulary") else value for key, value in weights.items()}, str(SHIPPED)
+    )

@@ -8,6 +8,7 @@ test_dataloader = dict(
             dict(_base_.test_dataloader.dataset.source, **_cells, ann_file=f"ImageSets/Main/{name}.txt")
             for name in ("trainval", "test")
         ],
+        query_pool=dict(per_class=20),
         split=dict(unseen=_cells["metainfo"]["classes"]),
     )
 )

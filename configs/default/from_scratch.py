@@ -8,10 +8,15 @@ _voc = dict(
     ann_file="ImageSets/Main/osd_train.txt",
     data_prefix=dict(sub_data_root=""),
 )
-_collages = dict(type="Collages", photos=_voc, worlds=110, folder="work_dirs/collages")
+_collages = dict(type="Collages", photos=_voc, worlds=80, folder="work_dirs/collages")
+_split = dict(unseen=_base_.held_out)
+_shelves = dict(
+    type="Shelves",
+    objects=dict(source=_coco, split=dict(unseen=_base_.held_out_coco)),
+    worlds=140,
+    folder="work_dirs/shelves",
+)
 
 model = dict(matcher=dict(weights=None))
-train_dataloader = dict(
-    dataset=dict(source=[_coco, dict(_voc, part=(0, 0.25)), _collages], split=dict(unseen=_base_.held_out))
-)
+train_dataloader = dict(dataset=dict(source=[_coco, dict(_voc, part=(0, 0.1)), _collages, _shelves], split=_split))
 optim_wrapper = dict(optimizer=dict(lr=3e-3))

@@ -12,7 +12,7 @@ test_dataloader = dict(
         ),
         split=dict(unseen=_base_.held_out_voc),
         seed_by="position",
-        query_pool=dict(per_class=20),
+        query_pool=dict(per_class=12),
         several=[(5, 0), (5, 1)],
     )
 )

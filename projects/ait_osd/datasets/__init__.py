@@ -3,6 +3,7 @@
 from ait_osd.datasets.collages import Collages
 from ait_osd.datasets.crops import Crops, Triplets
 from ait_osd.datasets.episodes import Episodes
+from ait_osd.datasets.shelves import Shelves
 from ait_osd.datasets.sources import NamedCocoDataset, NamedVOCDataset
 from ait_osd.datasets.split import SplitDataset
 from ait_osd.datasets.test_pairs import TestPairs
@@ -20,6 +21,7 @@ __all__ = [
     "NamedCocoDataset",
     "NamedVOCDataset",
     "PackPairInputs",
+    "Shelves",
     "SplitDataset",
     "TestPairs",
     "TrainPairs",

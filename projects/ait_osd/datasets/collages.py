@@ -1,21 +1,16 @@
 """Scenes full of nameless things, cut from photos. They teach a matcher what everyday data sets hardly show."""
 
-import json
 import math
 import random
 from collections import Counter
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from mmengine.dist import barrier, is_main_process
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 from torchvision.transforms.v2.functional import adjust_hue
 
-from ait_osd.datasets.sources import NamedCocoDataset
-from ait_osd.files import atomic, digest
-from ait_osd.pictures import read_picture
+from ait_osd.datasets.drawn import DrawnDataset, DrawnScene, cut, log_uniform, turned
 from ait_osd.registry import DATASETS
 
 _SCENES_PER_WORLD = 2
@@ -37,77 +32,48 @@ class Kind(NamedTuple):
 
 
 @DATASETS.register_module()
-class Collages(NamedCocoDataset):
-    """A COCO data set that is drawn into `folder` on first use. The same arguments give the same pictures.
+class Collages(DrawnDataset):
+    """Each world has its own background and a few kinds of thing, and is shown in two scenes.
 
     Args:
         photos: The config of the data set whose pictures are cut up. Its labels are not used.
-        worlds: Each has its own background and a few kinds of thing, and is shown in two scenes.
     """
 
-    def __init__(self, photos: dict, worlds: int, folder: str, seed: int = 0, **kwargs: Any) -> None:
-        paths = [image["img_path"] for image in DATASETS.build(dict(photos, serialize_data=False)).data_list]
-        root = Path(folder, digest(paths, worlds, seed)[:12])
-        if is_main_process() and not (root / "annotations.json").exists():
-            write_collages(paths, worlds, root, seed)
-        barrier()
-        super().__init__(ann_file=str(root / "annotations.json"), data_prefix={"img": str(root)}, **kwargs)
+    def __init__(self, photos: dict, **kwargs: Any) -> None:
+        images = DATASETS.build(dict(photos, serialize_data=False)).data_list
+        super().__init__([image["img_path"] for image in images], **kwargs)
+
+    def draw(self, world: str, rng: random.Random) -> Iterator[DrawnScene]:
+        kinds, background = _invent_kinds(self.photo, rng), self.background(rng)
+        for _ in range(_SCENES_PER_WORLD):
+            picture, objects = _scene(background, kinds, rng)
+            yield DrawnScene(picture, [(f"thing {world}.{kind}", box) for kind, box in objects])
 
     def parse_data_info(self, raw_data_info: dict) -> dict:
-        """Only the two topmost things of each kind serve as queries: the others would add little but time."""
+        """Only the topmost thing of each kind serves as a query: the others would add little but time."""
         image, seen = super().parse_data_info(raw_data_info), Counter[int]()
         for instance in reversed(image["instances"]):
             seen[instance["bbox_label"]] += 1
-            instance["eligible"] = seen[instance["bbox_label"]] <= 2
+            instance["eligible"] = seen[instance["bbox_label"]] == 1
         return image
 
 
-def write_collages(photos: Sequence[str], worlds: int, root: Path, seed: int) -> None:
-    root.mkdir(parents=True, exist_ok=True)
-    coco: dict[str, list[dict]] = {"images": [], "categories": [], "annotations": []}
-    for world in range(worlds):
-        rng = random.Random(f"{seed} {world}")
-        kinds, first = _invent_kinds(photos, rng), len(coco["categories"])
-        coco["categories"] += [{"id": first + i, "name": f"thing {seed}.{world}.{i}"} for i in range(len(kinds))]
-        background = _background(_photo(photos, rng), rng)
-        for _ in range(_SCENES_PER_WORLD):
-            scene, objects = _scene(background, kinds, rng)
-            image = len(coco["images"])
-            scene.save(root / f"{image}.jpg", quality=rng.randint(60, 95))
-            coco["images"].append(
-                {"id": image, "file_name": f"{image}.jpg", "width": scene.width, "height": scene.height}
-            )
-            for kind, (x0, y0, x1, y1) in objects:
-                annotation = {"image_id": image, "category_id": first + kind, "bbox": [x0, y0, x1 - x0, y1 - y0]}
-                coco["annotations"].append(annotation | {"id": len(coco["annotations"])})
-    with atomic(root / "annotations.json") as partial:
-        partial.write_text(json.dumps(coco))
-
-
-def _photo(photos: Sequence[str], rng: random.Random) -> Image.Image:
-    return read_picture(rng.choice(photos))
-
-
-def _log_uniform(rng: random.Random, low: float, high: float) -> float:
-    return low * (high / low) ** rng.random()
-
-
-def _invent_kinds(photos: Sequence[str], rng: random.Random) -> list[Kind]:
+def _invent_kinds(draw_photo: Callable[[random.Random], Image.Image], rng: random.Random) -> list[Kind]:
     """Two to four kinds. Some look like the one before: they share its outline, or all but its hue."""
     kinds: list[Kind] = []
     for _ in range(rng.randint(2, 4)):
-        photo, size = _photo(photos, rng), _log_uniform(rng, 28, 150)
-        reach = min(photo.size) * _log_uniform(rng, 0.015, 0.25)
+        photo, size = draw_photo(rng), log_uniform(rng, 28, 150)
+        reach = min(photo.size) * log_uniform(rng, 0.015, 0.25)
         kind = Kind(
             photo=photo,
             centre=(rng.uniform(reach, photo.width - reach), rng.uniform(reach, photo.height - reach)),
             reach=reach,
             outline=kinds[-1].outline if kinds and rng.random() < 0.5 else _outline(rng),
             size=size,
-            aspect=_log_uniform(rng, 1, 3) if rng.random() < 0.4 else 1,
+            aspect=log_uniform(rng, 1, 3) if rng.random() < 0.4 else 1,
             variety=rng.random(),
             opacity=rng.choice([1, 1, rng.uniform(0.6, 1)]),
-            number=round(_log_uniform(rng, 1, min(120, 2e5 / size**2))),
+            number=round(log_uniform(rng, 1, min(120, 2e5 / size**2))),
         )
         if kinds and rng.random() < 0.15:
             kind = kinds[-1]._replace(photo=adjust_hue(kinds[-1].photo, rng.choice([-1, 1]) * rng.uniform(0.25, 0.5)))
@@ -129,35 +95,21 @@ def _outline(rng: random.Random) -> Image.Image:
     return outline.filter(ImageFilter.GaussianBlur(rng.uniform(0.5, 3)))
 
 
-def _background(photo: Image.Image, rng: random.Random) -> Image.Image:
-    """From nearly plain to a piece of a photo."""
-    reach = min(photo.size) * _log_uniform(rng, 0.005, 0.25)
-    centre = rng.uniform(reach, photo.width - reach), rng.uniform(reach, photo.height - reach)
-    return _cut(photo, centre, reach).resize(rng.choice([(640, 480), (480, 640), (640, 640)]), Image.Resampling.BICUBIC)
-
-
-def _cut(photo: Image.Image, centre: Sequence[float], reach: float) -> Image.Image:
-    reach = max(reach, 1)
-    x, y = (min(max(value, reach), side - reach) for value, side in zip(centre, photo.size, strict=True))
-    return photo.crop((x - reach, y - reach, x + reach, y + reach))
-
-
 def _instance(kind: Kind, zoom: float, rng: random.Random) -> Image.Image:
     def jitter(spread: float) -> float:
         return rng.gauss(0, spread * (0.2 + kind.variety))
 
-    thing = _cut(kind.photo, [value + kind.reach * jitter(0.35) for value in kind.centre], kind.reach)
+    thing = cut(kind.photo, [value + kind.reach * jitter(0.35) for value in kind.centre], kind.reach)
     thing = ImageEnhance.Brightness(thing.resize((_STAMP, _STAMP))).enhance(math.exp(jitter(0.1)))
     thing.putalpha(kind.outline.point(lambda alpha: alpha * kind.opacity))
     size, aspect = zoom * kind.size * math.exp(jitter(0.15)), (kind.aspect * math.exp(jitter(0.12))) ** 0.5
     thing = thing.resize((max(round(size * aspect), 8), max(round(size / aspect), 8)))
-    thing = thing.rotate(jitter(60), Image.Resampling.BILINEAR, expand=True)
-    return thing.crop(thing.getchannel("A").point(lambda alpha: alpha > 64 and 255).getbbox())
+    return turned(thing, jitter(60))
 
 
 def _scene(background: Image.Image, kinds: Sequence[Kind], rng: random.Random) -> tuple[Image.Image, list[tuple]]:
     """Scatter the things. They may touch, overlap a little and reach over the edge, and a kind may be missing."""
-    scene, zoom = background.rotate(rng.choice([0, 180])), _log_uniform(rng, 0.75, 1.3)
+    scene, zoom = background.rotate(rng.choice([0, 180])), log_uniform(rng, 0.75, 1.3)
     order = [i for i, kind in enumerate(kinds) if i == 0 or rng.random() < 0.75 for _ in range(kind.number)]
     rng.shuffle(order)
     objects: list[tuple] = []

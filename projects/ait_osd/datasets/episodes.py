@@ -11,7 +11,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from ait_osd.datasets.feature_cache import FeatureCache
-from ait_osd.datasets.split import SplitDataset, labels_in
+from ait_osd.datasets.split import SplitDataset, labels_in, shuffled
 from ait_osd.errors import InputError
 from ait_osd.models.default.descriptors import MIN_OVERLAP, example_in_scene
 from ait_osd.models.default.loss import Episode
@@ -32,9 +32,10 @@ class Episodes(SplitDataset):
         cache: The folder for the features: 1.1 MB for each image.
         queries: For each image. Half are of classes that its source labels, but that it lacks.
         several: The share of queries with more than one example.
+        repeated: The share of those that show one or two objects again and again, as frames of a video would.
         one_wrong: The share of those with three or more in which one is of another class.
         in_scene: The share of queries whose examples are boxes in their scenes, not bare crops.
-        own_image: The share of these whose first example is in the image itself, if it holds the class.
+        own_image: The share of these whose first examples are in the image itself, if it holds the class.
     """
 
     def __init__(
@@ -42,12 +43,13 @@ class Episodes(SplitDataset):
         cache: str,
         queries: int = 12,
         several: float = 0.35,
+        repeated: float = 0.3,
         one_wrong: float = 0.3,
         in_scene: float = 0.35,
-        own_image: float = 0.25,
+        own_image: float = 0.5,
         **kwargs: Any,
     ) -> None:
-        self._folder, self.queries = cache, queries
+        self._folder, self.queries, self.repeated = cache, queries, repeated
         self.several, self.one_wrong, self.in_scene, self.own_image = several, one_wrong, in_scene, own_image
         super().__init__(**kwargs)
 
@@ -82,6 +84,13 @@ class Episodes(SplitDataset):
                 seen = _in_scene(example.box, self._cache.image(example.path)) if example.path in paths else None
                 self._examples[label].append(_Encoded(example.path, bare, bare if seen is None else seen))
 
+    def objects(self, images: int = 1000, each: int = 80) -> Tensor:
+        """The embeddings of the most object-like proposals, from at most that many images."""
+        paths = (self.get_data_info(index)["img_path"] for index in shuffled(len(self), 0)[:images])
+        return torch.cat(
+            [one["embeddings"][one["objectness"].topk(each).indices] for one in map(self._cache.image, paths)]
+        )
+
     def prepare_data(self, idx: int) -> Episode:
         image = self.get_data_info(idx)
         features, labels = self._cache.image(image["img_path"]), self.draw_labels(image)
@@ -109,6 +118,8 @@ class Episodes(SplitDataset):
     def _draw_query(self, label: int, image: dict, features: dict[str, Tensor]) -> Tensor:
         pool = [example for example in self._examples[label] if example.path != image["img_path"]]
         drawn = random.sample(pool, min(random.randint(2, 6), len(pool)) if random.random() < self.several else 1)
+        if random.random() < self.repeated:
+            drawn = random.choices(drawn[:2], k=len(drawn))
         if len(drawn) > 2 and random.random() < self.one_wrong:
             drawn[-1] = random.choice(self._examples[random.choice(list(self._labelled[image["source"]]))])
         if random.random() >= self.in_scene:
@@ -116,8 +127,10 @@ class Episodes(SplitDataset):
 
         examples = [example.in_scene if random.random() < 0.8 or len(drawn) == 1 else example.bare for example in drawn]
         own = [item["bbox"] for item in image["instances"] if item["bbox_label"] == label and not item["crowd"]]
-        if own and random.random() < self.own_image and (seen := _in_scene(random.choice(own), features)) is not None:
-            examples[0] = seen
+        if random.random() < self.own_image:
+            for index, box in enumerate(random.sample(own, min(random.randint(1, len(examples)), len(own)))):
+                if (seen := _in_scene(box, features)) is not None:
+                    examples[index] = seen
         return torch.stack(examples)
 
 

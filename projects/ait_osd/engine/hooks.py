@@ -36,10 +36,14 @@ class FiniteLossHook(Hook):
 
 @HOOKS.register_module()
 class CacheFeaturesHook(Hook):
-    """Has the model's frozen parts encode the training `Episodes`, once."""
+    """Has the model's frozen parts encode the training `Episodes`, once, and fits a new matcher's probe."""
 
     def before_train(self, runner: Runner) -> None:
-        runner.train_dataloader.dataset.encode(bare_model(runner))
+        model: Any = bare_model(runner)
+        episodes = runner.train_dataloader.dataset
+        episodes.encode(model)
+        if not model.matcher.vocabulary.probe.any():
+            model.matcher.vocabulary.fit_probe(episodes.objects())
 
 
 @HOOKS.register_module()

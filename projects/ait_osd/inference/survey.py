@@ -49,7 +49,7 @@ class Survey:
             index, asked = pending.popleft()
             view, crowded = self._view(index), []
             for label, found in zip(asked, self._model.match(view.target, [queries[i] for i in asked]), strict=True):
-                if found.accepted.sum() >= self._model.capacity:
+                if self._is_crowded(found):
                     crowded.append(label)
                 found = found[found.accepted if threshold is None else found.scores >= threshold]
                 parts[label].append(self._placed(found, view, index))
@@ -71,6 +71,11 @@ class Survey:
             for row, mask in zip(rows.tolist(), self._model.segment(view.target, local).cpu().numpy(), strict=True):
                 masks[row] = CroppedMask.of(mask).mapped(view.scale, view.corner)
         return [masks[row] for row in range(len(found))]
+
+    def _is_crowded(self, found: InstanceData) -> bool:
+        """In a throng each object is doubtful, but calibrated scores still add up to about their number."""
+        expected = found.scores.sum() if self._model.calibrated else 0
+        return bool(max(found.accepted.sum(), expected) >= self._model.capacity)
 
     def _view(self, index: int) -> _View:
         """Only the latest is kept, so that memory does not grow with the number of tiles."""

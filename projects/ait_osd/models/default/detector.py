@@ -42,7 +42,7 @@ class OpenProposeAndMatch(ProposeAndMatch):
             self.matcher.init_pretrained()
         else:
             names = (re.sub("[()]", "", name).replace("_", " ") for name in LVISV1Dataset.METAINFO["classes"])
-            self.matcher.vocabulary.copy_(self.proposer.embed_names(list(names)))
+            self.matcher.vocabulary.names.copy_(self.proposer.embed_names(list(names)))
 
     def init_pretrained(self) -> None:
         if not self.matcher.weights:
@@ -60,11 +60,11 @@ class OpenProposeAndMatch(ProposeAndMatch):
     # Each pretrained network chooses its own precision, and the rest needs fp32.
 
     def encode_query(self, patches: Sequence[Patch]) -> list[Tensor]:
-        with full_precision(self.matcher.vocabulary):
+        with full_precision(self.matcher.vocabulary.names):
             return super().encode_query(patches)
 
     def encode_target(self, images: Sequence[Tensor]) -> list[Target]:
-        with full_precision(self.matcher.vocabulary):
+        with full_precision(self.matcher.vocabulary.names):
             return super().encode_target(images)
 
     def match(self, target: Target, queries: Sequence[Query]) -> list[InstanceData]:

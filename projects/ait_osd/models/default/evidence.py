@@ -10,6 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 from torchvision.ops import box_area
 
 from ait_osd.models.default.descriptors import Descriptors
+from ait_osd.models.default.vocabulary import Vocabulary
 
 SIMILARITIES = 7
 TRAITS = 6
@@ -32,12 +33,14 @@ class Things:
     traits: Tensor  # (M, TRAITS): how much of an object it is, how well it can be named and how well it was seen
 
     @classmethod
-    def of(cls, packed: Tensor, vocabulary: Tensor) -> "Things":
+    def of(cls, packed: Tensor, vocabulary: Vocabulary, examples: bool = True) -> "Things":
         raw = Descriptors.unpack(packed)
         owl, coherence = normalize(raw.owl), raw.owl.norm(dim=1, keepdim=True)
         described = raw._replace(owl=owl, dino=normalize(raw.dino), colour=normalize(raw.colour.sqrt()))
-        cosines = owl @ vocabulary.T
-        names = normalize((cosines * (_SHARPNESS / 2)).softmax(1))
+        cosines = votes = owl @ vocabulary.names.T
+        if examples:
+            votes = normalize(owl + vocabulary.second_opinion(described.dino)) @ vocabulary.names.T
+        names = normalize((votes * (_SHARPNESS / 2)).softmax(1))
         best = cosines.amax(1, keepdim=True)
         objectness = (best + raw.shift) * raw.scale
         size = raw.size.clamp(max=5) - 4
@@ -72,7 +75,7 @@ class Scene:
         ]
         return torch.stack(channels, -1)
 
-    def evidence(self, queries: Sequence[Tensor], vocabulary: Tensor) -> Tensor:
+    def evidence(self, queries: Sequence[Tensor], vocabulary: Vocabulary) -> Tensor:
         """(Q, N, EVIDENCE) for Q queries, each given as its packed examples."""
         counts = [len(examples) for examples in queries]
         examples = Things.of(torch.cat(list(queries)), vocabulary)

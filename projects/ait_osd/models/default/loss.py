@@ -34,7 +34,7 @@ class Episode:
 
 
 def matcher_losses(matcher: LearnedMatcher, episode: Episode) -> dict[str, Tensor]:
-    device = matcher.vocabulary.device
+    device = matcher.vocabulary.names.device
     queries = [examples.to(device, torch.float32) for examples in episode.queries]
     overlap, owner, counted, labels = (
         values.to(device) for values in (episode.overlap, episode.owner, episode.counted, episode.labels)
@@ -63,6 +63,9 @@ def matcher_losses(matcher: LearnedMatcher, episode: Episode) -> dict[str, Tenso
 
 
 def _mean_of_sums(logits: Tensor, truth: Tensor, counted: Tensor) -> Tensor:
-    """Binary cross-entropy, summed for each query. A crowded image weighs more than a sparse one, but not in full."""
+    """Binary cross-entropy, summed for each query. A crowded image weighs more than a sparse one, but not in full.
+
+    All of an image's queries share the weight: one that depended on the answer would lower the scores in crowds.
+    """
     sums = (binary_cross_entropy_with_logits(logits, truth, reduction="none") * counted).sum(1)
-    return (sums / (truth.sum(1) / 8).clamp(min=1)).mean()
+    return sums.mean() / (truth.sum(1).max() / 8).clamp(min=1)

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from ait_osd.models.contract import Query
-from ait_osd.models.default.descriptors import OWL_WIDTH
 from ait_osd.models.default.evidence import EVIDENCE, RELATIONS, SIMILARITIES, TRAITS, Scene, Things
+from ait_osd.models.default.vocabulary import Vocabulary
 from ait_osd.models.weights import fill, read_weights
 from ait_osd.registry import MODELS
 
@@ -38,13 +38,12 @@ class LearnedMatcher(nn.Module):
         same_object_iou: Of two proposals that overlap by more, only the better is kept.
     """
 
-    vocabulary: Tensor
-
     def __init__(
         self,
         weights: str | None = "shipped",
-        threshold: float = 0.5,
+        threshold: float = 0.6,
         names: int = 1203,
+        dino_width: int = 384,
         width: int = 64,
         layers: int = 2,
         heads: int = 4,
@@ -55,7 +54,7 @@ class LearnedMatcher(nn.Module):
         super().__init__()
         self.weights, self.threshold = weights, threshold
         self.shortlist, self.plausible, self.same_object_iou = shortlist, plausible, same_object_iou
-        self.register_buffer("vocabulary", torch.zeros(names, OWL_WIDTH))
+        self.vocabulary = Vocabulary(names, dino_width)
         self.screen = _mlp(EVIDENCE, width // 2, 1)
         self.embed = _mlp(EVIDENCE + 1, width, width)
         self.attention_bias = _mlp(RELATIONS + 1, 16, layers * heads)
@@ -70,7 +69,7 @@ class LearnedMatcher(nn.Module):
 
     def scene(self, boxes: Tensor, embeddings: Tensor) -> Scene:
         """`boxes` are fractions of the image."""
-        return Scene(Things.of(embeddings, self.vocabulary), boxes)
+        return Scene(Things.of(embeddings, self.vocabulary, examples=False), boxes)
 
     def forward(self, scene: Scene, queries: Sequence[Tensor]) -> Verdict:
         """Each query is given as its packed positive examples."""
