@@ -1,0 +1,8 @@
+import pytest
+
+from ait_osd import OneShotInferencer
+
+
+@pytest.fixture(scope="package")
+def finder():
+    return OneShotInferencer()
