@@ -113,8 +113,7 @@ def _in_rgb(picture: Image.Image) -> Image.Image:
         picture = picture.convert("RGB")
     if profile and (transform := _to_srgb(profile, picture.mode)):
         picture = transform.apply(picture)
-    if picture.mode != "RGB":
-        picture = picture.convert("RGB")
+    picture = picture.convert("RGB")  # also parts it from its file, whose reader needs `info`
     if alpha:
         picture = Image.composite(picture, Image.new("RGB", picture.size, "white"), alpha)
     picture.info = {}  # the orientation and the profile are spent

@@ -42,7 +42,7 @@ def read_video(path: str | PathLike, every: int = 1, start: int = 0) -> Iterator
                         yield Frame(number, round(time, 6), _as_shown(frame, stream.sample_aspect_ratio))
             if first is None or _ends_early(container, packets, time + step):
                 raise InputError(f"Cannot read the video {path}: it is cut short.")
-    except (av.FFmpegError, OSError, IndexError) as error:
+    except (av.FFmpegError, OSError, IndexError, UnicodeError) as error:
         raise InputError(f"Cannot read the video {path}: {getattr(error, 'strerror', 'it has no picture')}.") from error
 
 
@@ -52,7 +52,7 @@ def count_frames(path: str | PathLike) -> int:
         with _open(path) as container:
             stream = container.streams.video[0]
             return stream.frames or round((container.duration or 0) / av.time_base * (stream.guessed_rate or 0))
-    except (av.FFmpegError, OSError, IndexError):
+    except (av.FFmpegError, OSError, IndexError, UnicodeError):
         return 0
 
 
@@ -73,7 +73,7 @@ def write_video(path: Path, frames: Iterable[Frame]) -> None:
 
 
 def _open(path: str | PathLike) -> Any:
-    return av.open(str(Path(path).absolute()), container_options=_CONTAINERS, metadata_errors="ignore")
+    return av.open(str(Path(path).absolute()), container_options=_CONTAINERS)
 
 
 def _as_shown(frame: av.VideoFrame, pixel_aspect: Fraction | None) -> np.ndarray:
