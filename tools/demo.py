@@ -14,11 +14,11 @@ FOLDER = Path("runs/demo")
 
 
 def write_samples() -> None:
-    """The coin and the motorcycle are cut from other pictures than those that are searched. None shows a cat."""
+    """The coin is one of those in its photo, and the motorcycle is from another view. No photo shows a cat."""
     left, right, _ = data.stereo_motorcycle()
     coins = Image.fromarray(data.coins())
     pictures = {
-        "photos/coins.png": coins.crop((0, 88, 384, 303)),
+        "photos/coins.png": coins.resize((768, 606)),
         "photos/coffee.png": Image.fromarray(data.coffee()),
         "photos/garage.png": Image.fromarray(right),
         "coin.png": coins.crop((303, 14, 367, 75)),
