@@ -80,6 +80,7 @@ class NamedCocoDataset(CocoDataset):
 
     def parse_data_info(self, raw_data_info: dict) -> dict:
         image = super().parse_data_info(raw_data_info)
+        image |= {side: round(image[side]) for side in ("width", "height")}  # some exporters write 640.0
         for instance in image["instances"]:
             instance["crowd"] = bool(instance["ignore_flag"])
             if isinstance(polygons := instance.get("mask"), list):

@@ -80,7 +80,7 @@ class DecisionMetric(OneShotMetric):
 
 
 def _plot(balanced: Reliability, holding: Reliability, everything: Reliability) -> Figure:
-    figure = Figure(figsize=(4.5, 4.5), layout="tight")
+    figure = Figure(figsize=(4.5, 5.3), layout="tight")
     axes = figure.add_subplot(xlabel="score", ylabel="share that is right", aspect="equal")
     axes.plot([0, 1], [0, 1], ":", color="grey")
     for label, curve, style in (
@@ -89,5 +89,5 @@ def _plot(balanced: Reliability, holding: Reliability, everything: Reliability) 
         ("every class asked of every image", everything, "--"),
     ):
         axes.plot(curve.scores, curve.precisions, style, label=f"{label}: error {curve.error:.3f}")
-    axes.legend(loc="upper left", fontsize=8)
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), fontsize=8, frameon=False)
     return figure
