@@ -1,0 +1,154 @@
+"""Each function times one interface, and returns the seconds for one unit of its work."""
+
+from collections.abc import Callable
+from statistics import median
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from mmengine import init_default_scope
+from mmengine.hooks import Hook
+from mmengine.structures import InstanceData
+from PIL import Image
+
+from ait_osd import OneShotInferencer
+from ait_osd.datasets import TestPairs, TrainPairs
+from ait_osd.datasets.test_pairs import TestImage
+from ait_osd.engine import OneShotRunner
+from ait_osd.evaluation import OneShotMetric
+from ait_osd.images import read_image
+from ait_osd.models import Patch, Query
+from ait_osd.models.checkpoint import load_model
+from ait_osd.models.precision import reduced_precision_is_fast
+from ait_osd.models.weights import model_file
+from ait_osd.registry import load_config
+
+GPU = torch.cuda.is_available()
+_DEVICE = "cuda" if GPU else "cpu"
+_WARM_UP, _REPEATS = (10, 50) if GPU else (1, 3)
+
+
+def python_call(model: str, image: str = "small.jpg", names: int = 1, masks: bool = False) -> float:
+    finder = OneShotInferencer(model)
+    queries = [finder.encode(read_image("query.jpg")[:, i:], name=str(i)) for i in range(names)]
+    return _median_time(lambda: finder.detect(image, queries, masks=masks))
+
+
+@torch.no_grad()
+def transformers_call() -> float:
+    """OWL-ViT's image-guided detection, as transformers documents it."""
+    folder = model_file("google/owlvit-base-patch32", "model.safetensors").parent
+    model: Any = transformers.OwlViTForObjectDetection.from_pretrained(folder)
+    processor = transformers.OwlViTImageProcessor()
+    model.to(_DEVICE)
+
+    def call() -> None:
+        image, query = Image.open("small.jpg"), Image.open("query.jpg")
+        pixels = [processor(images=each, return_tensors="pt").pixel_values.to(_DEVICE) for each in (image, query)]
+        found = model.image_guided_detection(*pixels)
+        processor.post_process_image_guided_detection(found, target_sizes=torch.tensor([image.size[::-1]]))
+
+    return _median_time(call)
+
+
+def eager_pair(checkpoint: str) -> float:
+    """The model as it trains: fp32, with its BatchNorm layers, and all proposals at once."""
+    model: Any = load_model(checkpoint).requires_grad_(False).to(_DEVICE)  # with gradients on, nothing runs in pieces
+    query = Query("", tuple(model.encode_query([Patch(read_image("query.jpg"))])))
+    return _median_time(lambda: model.match(model.encode_target([read_image("small.jpg")])[0], [query]))
+
+
+def training(name: str) -> float:
+    """Seconds for each item of a batch, with data loading and `--amp`."""
+    config, clock = _config(name), _Clock()
+    config.train_cfg = {"type": "IterBasedTrainLoop", "max_iters": _WARM_UP + _REPEATS}
+    config.param_scheduler = config.default_hooks.checkpoint = None
+    config.optim_wrapper.type, config.log_processor.by_epoch = "MixedPrecisionOptimWrapper", False
+    config.train_dataloader.sampler = {"type": "InfiniteSampler"}
+    if GPU:
+        config.train_dataloader.update(batch_size=max(config.train_dataloader.batch_size, 8), num_workers=8)
+    runner = OneShotRunner.from_cfg(config)
+    runner.register_hook(clock)
+    runner.train()
+    return float(np.median(np.diff(clock.times)[_WARM_UP - 1 :])) / config.train_dataloader.batch_size
+
+
+def evaluation(name: str, checkpoint: str | None = None) -> float:
+    """Seconds for each image of tools/test.py with `--amp`, its one to three classes asked once each."""
+    config, clock = _config(name), _Clock()
+    config.load_from, config.test_cfg.fp16 = checkpoint, reduced_precision_is_fast()
+    config.test_dataloader.dataset.update(runs=1, absent_classes=0, wrong_query=False, indices=_WARM_UP + _REPEATS)
+    config.test_dataloader.dataset.query_pool = {"per_class": 2}
+    runner = OneShotRunner.from_cfg(config)
+    runner.register_hook(clock)
+    runner.test()
+    return float(np.median(np.diff(clock.times)[_WARM_UP - 1 :]))
+
+
+def building_pairs(training_images: int, test_images: int) -> float:
+    """Read both annotation files, check every image's header, and list all test pairs."""
+    init_default_scope("mmdet")
+    start = perf_counter()
+    TrainPairs(source=_source(training_images))
+    dataset = TestPairs(source=_source(test_images), seed_by="id")
+    for index in range(len(dataset)):
+        list(dataset.pairs(dataset.get_data_info(index)))
+    return perf_counter() - start
+
+
+def scoring(images: int) -> float:
+    """Five runs of the published protocol, with 100 detections around the objects for each pair."""
+    init_default_scope("mmdet")
+    dataset, metric = TestPairs(source=_source(images), query_pool={"per_class": 10}), OneShotMetric("coco")
+    metric.dataset_meta, seconds = dataset.metainfo, 0.0
+    for info in map(dataset.get_data_info, range(len(dataset))):
+        objects, scores = torch.tensor([item["bbox"] for item in info["instances"]]), torch.rand(100)
+        boxes = objects[torch.randint(len(objects), (100,))] + 30 * torch.randn(100, 1)
+        pairs, found = list(dataset.pairs(info)), InstanceData(bboxes=boxes, scores=scores, accepted=scores > 0.5)
+        start = perf_counter()
+        metric.process(None, [{"image": TestImage(torch.empty(0), info, pairs), "found": [found] * len(pairs)}])
+        seconds += perf_counter() - start
+    start = perf_counter()
+    metric.evaluate(len(dataset))
+    return seconds + perf_counter() - start
+
+
+class _Clock(Hook):
+    def __init__(self) -> None:
+        self.times: list[float] = []
+
+    def _after_iter(self, *args: Any, **kwargs: Any) -> None:
+        self.times.append(_now())
+
+
+def _config(name: str) -> Any:
+    """A shipped config, whose pairs come from data/coco."""
+    config = load_config(f"ait_osd::{name}.py")
+    config.update(
+        work_dir=f"work_dirs/{name}", log_level="ERROR", val_cfg=None, val_dataloader=None, val_evaluator=None
+    )
+    for phase in ("train_dataloader", "test_dataloader"):
+        if config[phase] and "source" in config[phase].dataset:
+            config[phase].dataset.update(source=load_config("ait_osd::ait_coco.py")[phase].dataset.source, split=None)
+    return config
+
+
+def _source(images: int) -> dict:
+    return {"type": "NamedCocoDataset", "ann_file": f"{images}.json", "data_prefix": {"img": str(images)}}
+
+
+def _median_time(call: Callable[[], object]) -> float:
+    times = []
+    for _ in range(_WARM_UP + _REPEATS):
+        start = _now()
+        call()
+        times.append(_now() - start)
+    return median(times[_WARM_UP:])
+
+
+def _now() -> float:
+    if GPU:
+        torch.cuda.synchronize()
+    return perf_counter()
