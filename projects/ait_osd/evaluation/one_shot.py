@@ -1,8 +1,8 @@
 """One-shot AP: for each protocol, run and class, over the pairs that `TestPairs` asked."""
 
+import pickle
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -30,13 +30,6 @@ class Column(NamedTuple):
         return "" if self.protocol == "published" else f"{self.protocol}/"
 
 
-@dataclass
-class _Record:
-    """One image's outcomes. mmengine would walk through a bare list, and turn its named tuples into plain ones."""
-
-    entries: list[tuple[Column, int, int, Outcome]] = field(default_factory=list)
-
-
 @METRICS.register_module()
 class OneShotMetric(GatheredMetric):
     """Logs the paper's table and returns its means, in percent.
@@ -56,17 +49,18 @@ class OneShotMetric(GatheredMetric):
             info, objects = sample["image"].info, defaultdict(list)
             for item in info["instances"]:
                 objects[item["bbox_label"]].append(item)
-            record = _Record()
+            record = []
             for pair, found in zip(sample["image"].pairs, sample["found"], strict=True):
                 for search in _searches(info, objects[pair.label], found):
                     column = Column(pair.protocol, search.masks is not None)
-                    record.entries.append((column, pair.label, pair.run, self._rule(column).judge(search)))
-            self.results.append(record)
+                    record.append((column, pair.label, pair.run, self._rule(column).judge(search)))
+            # In one block: hundreds of small arrays that outlive an image would fragment the heap by megabytes each.
+            self.results.append(pickle.dumps(record))
 
     def compute_metrics(self, results: list) -> dict[str, float]:
         outcomes: dict[Column, Outcomes] = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
         for record in results:
-            for column, label, run, outcome in record.entries:
+            for column, label, run, outcome in pickle.loads(record):
                 outcomes[column][label][run].append(outcome)
         order = sorted(outcomes, key=lambda key: (key.protocol != "published", key.protocol[0].isdigit(), key))
         columns = {column: self._score(outcomes[column], self._rule(column)) for column in order}
