@@ -1,5 +1,7 @@
 """The number and memory formats that are fast, and where they must stay out."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 import torch
 from torch import Tensor, nn
 
@@ -17,6 +19,12 @@ def use_channels_last(model: nn.Module) -> None:
 def full_precision(like: Tensor) -> torch.autocast:
     """Turn autocast off on `like`'s device. In bf16, a coordinate near 600 is only good to 4 pixels."""
     return torch.autocast(like.device.type, enabled=False)
+
+
+def fast_precision(device: torch.device, enabled: bool) -> AbstractContextManager:
+    """Autocast to the device's `fast_dtype`."""
+    dtype = fast_dtype(device)
+    return torch.autocast(device.type, dtype) if enabled and dtype != torch.float32 else nullcontext()
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:

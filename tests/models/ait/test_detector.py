@@ -86,6 +86,25 @@ def test_queries_do_not_affect_each_other_and_examples_combine_by_their_best(che
     assert_close(both.scores[:2], torch.cat([found.scores[:1] for found in together[:2]]).sort(descending=True).values)
 
 
+@torch.no_grad()
+@pytest.mark.parametrize("reduced", [True, False])
+def test_16_bits_are_the_default_where_they_are_fast_and_find_the_same(checkpoint, monkeypatch, reduced):
+    model, (picture, boxes) = load_model(checkpoint), scene(LAYOUTS[0], 30)
+
+    def search(dtype):
+        monkeypatch.setattr("ait_osd.models.precision.fast_dtype", lambda _: dtype)
+        [target] = model.encode_target([read_image(picture)])
+        query = Query("", tuple(model.encode_query([Patch(read_image(picture), boxes[0])])))
+        return target.features.dtype, model.match(target, [query])[0][:1]
+
+    if not reduced:
+        model.reduced_precision = False
+    (_, exact), (used, found) = search(torch.float32), search(torch.bfloat16)
+    assert used == (torch.bfloat16 if reduced else torch.float32)
+    assert_close(found.scores, exact.scores, atol=0.02, rtol=0)
+    assert box_iou(found.bboxes, exact.bboxes) > 0.5  # of an object's proposals, another may come first
+
+
 def test_folded_norms_and_pieces_change_nothing(checkpoint):
     model, rois = load_model(checkpoint), torch.rand(2, 75, 4).sort(-1).values * 128  # three pieces of each pair
     for norm in (module for module in model.modules() if isinstance(module, torch.nn.BatchNorm2d)):

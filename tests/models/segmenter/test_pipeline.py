@@ -54,11 +54,13 @@ def test_a_further_query_costs_one_embedding(finder):
 
 
 @torch.no_grad()
-def test_the_embedding_is_the_hub_resnets(finder):
+def test_the_embedding_is_the_hub_resnets(finder, monkeypatch):
     square = read_image(thing("cat").resize((224, 224)))
     reference = timm.create_model("resnet50.tv_in1k", pretrained=True, num_classes=0).eval()
     mean, std = (torch.tensor(reference.pretrained_cfg[key])[:, None, None] for key in ("mean", "std"))
     expected = normalize(reference(((square / 255 - mean) / std)[None]))
+    assert_close(finder.model.embedder.embed_examples([Patch(square)]), expected, atol=3e-3, rtol=0)
+    monkeypatch.setattr(finder.model.embedder, "reduced_precision", False)
     assert_close(finder.model.embedder.embed_examples([Patch(square)]), expected, atol=1e-5, rtol=0)
 
 

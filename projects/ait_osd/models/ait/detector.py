@@ -1,6 +1,7 @@
 """A Faster R-CNN whose two stages both see the query: the frame that AIT and CoAE share (AIT, figure 2)."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from itertools import islice
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from torchvision.ops import clip_boxes_to_image, nms
 from ait_osd.errors import InputError
 from ait_osd.models.contract import OneShotDetector, Query
 from ait_osd.models.patches import Patch, fit, fit_square, normalise
-from ait_osd.models.precision import full_precision, use_channels_last
+from ait_osd.models.precision import fast_precision, full_precision, use_channels_last
 from ait_osd.models.weights import fill, read_weights
 from ait_osd.registry import MODELS
 
@@ -33,7 +34,7 @@ class SiameseRCNN(BaseModel, OneShotDetector):
     """One backbone for target and query, a co-attention `neck`, an RPN and a `SiameseRoIHead`.
 
     `pretrained` is a hub name or a local file with a whole ResNet in torchvision's layout. It fills the backbone
-    and the RoI head's res5.
+    and the RoI head's res5. With `reduced_precision`, inference runs in 16 bits where that is faster.
     """
 
     def __init__(
@@ -47,9 +48,11 @@ class SiameseRCNN(BaseModel, OneShotDetector):
         test_cfg: ConfigDict,
         query_size: int = 128,
         pretrained: str | None = None,
+        reduced_precision: bool = True,
     ) -> None:
         super().__init__(data_preprocessor)
         self.train_cfg, self.test_cfg, self.query_size, self.pretrained = train_cfg, test_cfg, query_size, pretrained
+        self.reduced_precision = reduced_precision
         self.backbone = MODELS.build(backbone)
         self.neck = MODELS.build(neck)
         self.rpn_head = MODELS.build(dict(rpn_head, train_cfg=train_cfg.rpn, test_cfg=test_cfg.rpn))
@@ -83,13 +86,15 @@ class SiameseRCNN(BaseModel, OneShotDetector):
         return losses | self.roi_head.loss(target, query, proposals, data_samples)
 
     def encode_query(self, patches: Sequence[Patch]) -> list[Tensor]:
-        return list(self._embed_crops([patch.crop() for patch in patches]))
+        with self._precision():
+            return list(self._embed_crops([patch.crop() for patch in patches]).float())
 
     def encode_target(self, images: Sequence[Tensor]) -> list[Target]:
         targets = []
         for image in images:  # one at a time: padding to a common canvas would change the features
             resized = fit(image, self.test_cfg.scale)
-            features = self.backbone(normalise(resized[None], self.data_preprocessor))[-1]
+            with self._precision():
+                features = self.backbone(normalise(resized[None], self.data_preprocessor))[-1]
             targets.append(Target(features, (resized.shape[1], resized.shape[2]), (image.shape[1], image.shape[2])))
         return targets
 
@@ -116,6 +121,9 @@ class SiameseRCNN(BaseModel, OneShotDetector):
         )
         return [self._best(InstanceData.cat(list(islice(found, len(query.positives)))), target) for query in queries]
 
+    def _precision(self) -> AbstractContextManager:
+        return fast_precision(self.data_preprocessor.device, self.reduced_precision)
+
     def _embed_crops(self, crops: Sequence[Tensor]) -> Tensor:
         squares = torch.stack([fit_square(crop, self.query_size) for crop in crops])
         return self.backbone(normalise(squares, self.data_preprocessor))[-1]
@@ -133,9 +141,11 @@ class SiameseRCNN(BaseModel, OneShotDetector):
         return [found.bboxes for found in self.rpn_head.predict_by_feat(*rpn_outputs, batch_img_metas=metas, cfg=cfg)]
 
     def _search(self, target: Target, examples: Tensor) -> list[InstanceData]:
-        features, examples = self.neck(target.features, examples)
         metas = [{"img_shape": target.shape}] * len(examples)
-        return self.roi_head.predict(features, examples, self._proposals(self._rpn(features), metas, self.test_cfg.rpn))
+        with self._precision():
+            features, examples = self.neck(target.features, examples)
+            proposals = self._proposals(self._rpn(features), metas, self.test_cfg.rpn)
+            return self.roi_head.predict(features, examples, proposals)
 
     def _best(self, found: InstanceData, target: Target) -> InstanceData:
         """Map to the original image and suppress duplicates, which leaves each object's best example."""

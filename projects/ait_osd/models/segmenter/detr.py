@@ -15,7 +15,7 @@ from torchvision.ops import clip_boxes_to_image
 from ait_osd.errors import InputError
 from ait_osd.masks import paste_masks
 from ait_osd.models.patches import fit, normalise
-from ait_osd.models.precision import full_precision, use_channels_last
+from ait_osd.models.precision import fast_precision, full_precision, use_channels_last
 from ait_osd.models.segmenter.detr_mask_head import DETRFeatures
 from ait_osd.models.segmenter.detr_weights import read_transformers_detr
 from ait_osd.models.segmenter.parts import Proposals
@@ -32,6 +32,7 @@ class MaskDETR(DETR):
         pretrained: A transformers DETR, by hub name or folder. Classes take their weights by name.
         pretrained_backbone: An ImageNet ResNet instead, for a DETR that must not have seen COCO.
         frozen_boxes: Train the mask head alone.
+        reduced_precision: Detect in 16 bits where that is faster.
     """
 
     def __init__(
@@ -42,10 +43,11 @@ class MaskDETR(DETR):
         pretrained: str | None = None,
         pretrained_backbone: str | None = None,
         frozen_boxes: bool = False,
+        reduced_precision: bool = True,
         **kwargs: Any,
     ) -> None:
         super().__init__(bbox_head=dict(bbox_head, num_classes=len(classes or ["object"])), **kwargs)
-        self.classes, self.frozen_boxes = classes, frozen_boxes
+        self.classes, self.frozen_boxes, self.reduced_precision = classes, frozen_boxes, reduced_precision
         self.pretrained, self.pretrained_backbone = pretrained, pretrained_backbone
         if frozen_boxes:
             self.requires_grad_(False)
@@ -130,7 +132,8 @@ class MaskDETR(DETR):
     def _detect(self, inputs: Tensor, shape: Sequence[int]) -> tuple[Tensor, Tensor, Any]:
         """One unpadded image's class probabilities, and its boxes in pixels of an image of `shape`."""
         sample = DetDataSample(metainfo={"img_shape": inputs.shape[2:], "batch_input_shape": inputs.shape[2:]})
-        logits, boxes, features = self.run(inputs, [sample])
+        with fast_precision(inputs.device, self.reduced_precision):
+            logits, boxes, features = self.run(inputs, [sample])
         return logits[-1, 0].softmax(1), clip_boxes_to_image(_in_pixels(boxes[-1, 0], shape), tuple(shape)), features
 
     def _match(

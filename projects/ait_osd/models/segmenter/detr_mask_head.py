@@ -10,6 +10,7 @@ from torch.nn.functional import adaptive_avg_pool2d, interpolate, kl_div, normal
 from torchvision.ops import sigmoid_focal_loss
 
 from ait_osd.errors import InputError
+from ait_osd.models.precision import fast_precision
 from ait_osd.models.segmenter.parts import Proposals
 from ait_osd.registry import MODELS
 
@@ -93,7 +94,8 @@ class DETRMaskHead(nn.Module):
 
     def segment(self, proposals: Proposals, indices: Sequence[int]) -> Tensor:
         chunks = proposals.boxes.new_tensor(indices, dtype=torch.long).split(8)  # to bound the memory
-        return torch.cat([self(proposals.features, torch.zeros_like(chunk), chunk) for chunk in chunks])
+        with fast_precision(proposals.boxes.device, enabled=proposals.features.projected.dtype != torch.float32):
+            return torch.cat([self(proposals.features, torch.zeros_like(chunk), chunk) for chunk in chunks])
 
     def _attention(self, features: DETRFeatures, images: Tensor, queries: Tensor) -> Tensor:
         """(N, heads, h, w), with one softmax over all heads and cells."""

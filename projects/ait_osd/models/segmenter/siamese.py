@@ -10,7 +10,7 @@ from torch.nn.functional import normalize
 
 from ait_osd.errors import InputError
 from ait_osd.models.patches import Patch, fit_square, normalise
-from ait_osd.models.precision import full_precision, use_channels_last
+from ait_osd.models.precision import fast_precision, full_precision, use_channels_last
 from ait_osd.models.segmenter.parts import Proposals
 from ait_osd.models.weights import fill, read_weights
 from ait_osd.registry import MODELS
@@ -24,6 +24,7 @@ class SiameseEmbedder(BaseModel):
         projection: The width of a linear layer after the pooling, or None for none.
         pretrained: A hub name or a local file with a ResNet in torchvision's layout.
         crops_per_batch: Bounds the memory when embedding proposals.
+        reduced_precision: Embed examples and proposals in 16 bits where that is faster.
     """
 
     def __init__(
@@ -36,9 +37,11 @@ class SiameseEmbedder(BaseModel):
         projection: int | None = None,
         pretrained: str | None = None,
         crops_per_batch: int = 16,
+        reduced_precision: bool = True,
     ) -> None:
         super().__init__(_CropPreprocessor(mean, std))
         self.crop_size, self.pretrained, self.crops_per_batch = crop_size, pretrained, crops_per_batch
+        self.reduced_precision = reduced_precision
         self.backbone = MODELS.build(backbone)
         self.width = projection or self.backbone.feat_dim
         self.projection = nn.Linear(self.backbone.feat_dim, projection) if projection else nn.Identity()
@@ -65,7 +68,8 @@ class SiameseEmbedder(BaseModel):
 
     def embed_examples(self, patches: Sequence[Patch]) -> Tensor:
         crops, step = [patch.crop() for patch in patches], self.crops_per_batch
-        batches = [self._embed(crops[start : start + step]) for start in range(0, len(crops), step)]
+        with fast_precision(self.data_preprocessor.device, self.reduced_precision):
+            batches = [self._embed(crops[start : start + step]) for start in range(0, len(crops), step)]
         return torch.cat(batches) if batches else self.data_preprocessor.mean.new_zeros(0, self.width)
 
     def embed_proposals(self, proposals: Proposals) -> Tensor:
