@@ -28,6 +28,7 @@ def cases(images: int, scale: float) -> Iterator[tuple[str, Callable[[], Cost]]]
     yield "default, Python, an image with 20 names", partial(probe, "python_call", "default", names=20)
     yield "default, Python, an image with masks", partial(probe, "python_call", "default", masks=True)
     yield "AIT in eager fp32, Python, a pair", partial(probe, "eager_pair", "ait_voc.pth")
+    yield "AIT, Python, an image with 8 names", partial(probe, "python_call", "ait_voc.pth", names=8)
     models = {"default": "default", "AIT": "ait_voc.pth", "CoAE": "coae_voc.pth", "DETR + Siamese": _DETR}
     for title, model in models.items():
         config = Path(model.removeprefix("ait_osd::")).stem
@@ -41,9 +42,10 @@ def cases(images: int, scale: float) -> Iterator[tuple[str, Callable[[], Cost]]]
     for config in ("default", "ait_voc", "coae_voc", "detr_coco21", "siamese_coco21"):
         yield f"{config}.py, training, an item of a batch", partial(probe, "training", config)
     yield "ait-osd --help", partial(command, "--help")
-    sizes = round(118_000 * scale), round(5000 * scale)
-    yield "building pairs, {:,} and {:,} images".format(*sizes), partial(probe, "building_pairs", *sizes)
-    yield f"scoring, {sizes[1]:,} images", partial(probe, "scoring", sizes[1])
+    train, test = round(118_000 * scale), round(5000 * scale)
+    yield f"annotations, building training pairs, {train:,} images", partial(probe, "training_pairs", train)
+    yield f"annotations, building test pairs, {test:,} images", partial(probe, "published_pairs", test)
+    yield f"annotations, scoring, {test:,} images", partial(probe, "scoring", test)
 
 
 def command(*arguments: str) -> Cost:

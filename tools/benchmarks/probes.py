@@ -21,13 +21,13 @@ from ait_osd.evaluation import OneShotMetric
 from ait_osd.images import read_image
 from ait_osd.models import Patch, Query
 from ait_osd.models.checkpoint import load_model
-from ait_osd.models.precision import reduced_precision_is_fast
 from ait_osd.models.weights import model_file
 from ait_osd.registry import load_config
 
 GPU = torch.cuda.is_available()
 _DEVICE = "cuda" if GPU else "cpu"
 _WARM_UP, _REPEATS = (10, 50) if GPU else (1, 3)
+_LEAST_SECONDS = 8
 
 
 def python_call(model: str, image: str = "small.jpg", names: int = 1, masks: bool = False) -> float:
@@ -56,6 +56,7 @@ def transformers_call() -> float:
 def eager_pair(checkpoint: str) -> float:
     """The model as it trains: fp32, with its BatchNorm layers, and all proposals at once."""
     model: Any = load_model(checkpoint).requires_grad_(False).to(_DEVICE)  # with gradients on, nothing runs in pieces
+    model.reduced_precision = False
     query = Query("", tuple(model.encode_query([Patch(read_image("query.jpg"))])))
     return _median_time(lambda: model.match(model.encode_target([read_image("small.jpg")])[0], [query]))
 
@@ -76,9 +77,9 @@ def training(name: str) -> float:
 
 
 def evaluation(name: str, checkpoint: str | None = None) -> float:
-    """Seconds for each image of tools/test.py with `--amp`, its one to three classes asked once each."""
+    """Seconds for each image of tools/test.py, its one to three classes asked once each."""
     config, clock = _config(name), _Clock()
-    config.load_from, config.test_cfg.fp16 = checkpoint, reduced_precision_is_fast()
+    config.load_from = checkpoint
     config.test_dataloader.dataset.update(runs=1, absent_classes=0, wrong_query=False, indices=_WARM_UP + _REPEATS)
     config.test_dataloader.dataset.query_pool = {"per_class": 2}
     runner = OneShotRunner.from_cfg(config)
@@ -87,12 +88,19 @@ def evaluation(name: str, checkpoint: str | None = None) -> float:
     return float(np.median(np.diff(clock.times)[_WARM_UP - 1 :]))
 
 
-def building_pairs(training_images: int, test_images: int) -> float:
-    """Read both annotation files, check every image's header, and list all test pairs."""
+def training_pairs(images: int) -> float:
+    """Read the annotations, check every image's header, and pool the queries."""
     init_default_scope("mmdet")
     start = perf_counter()
-    TrainPairs(source=_source(training_images))
-    dataset = TestPairs(source=_source(test_images), seed_by="id")
+    TrainPairs(source=_source(images))
+    return perf_counter() - start
+
+
+def published_pairs(images: int) -> float:
+    """The same for testing, and list all pairs of the published protocol."""
+    init_default_scope("mmdet")
+    start = perf_counter()
+    dataset = TestPairs(source=_source(images), seed_by="id")
     for index in range(len(dataset)):
         list(dataset.pairs(dataset.get_data_info(index)))
     return perf_counter() - start
@@ -140,8 +148,8 @@ def _source(images: int) -> dict:
 
 
 def _median_time(call: Callable[[], object]) -> float:
-    times = []
-    for _ in range(_WARM_UP + _REPEATS):
+    times: list[float] = []
+    while len(times) < _WARM_UP + _REPEATS or sum(times[_WARM_UP:]) < _LEAST_SECONDS:
         start = _now()
         call()
         times.append(_now() - start)
