@@ -1,10 +1,14 @@
 """Small things about files. This imports nothing heavy, so that the command can check its arguments at once."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
+
+PUBLISHED = "model.pth"
+"""The checkpoint in a model's folder, or in its repository on the hub."""
 
 _IMAGES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".avif", ".heic", ".heif"}
 _VIDEOS = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".mts", ".m2ts", ".3gp", ".wmv"}
@@ -17,6 +21,15 @@ def is_image_file(path: Path) -> bool:
 
 def is_video_file(path: Path) -> bool:
     return path.suffix.lower() in _VIDEOS and not path.name.startswith(".")
+
+
+def is_hub_name(text: str) -> bool:
+    """Whether this is OWNER/NAME. What may be a mistyped path is not, so that it is never sent anywhere."""
+    path = Path(text)
+    local = (
+        path.suffix in (".py", ".pth", ".pt", ".safetensors") or path.parent.exists() or path.parent.name == "work_dirs"
+    )
+    return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", text)) and not local
 
 
 def digest(*values: object) -> str:

@@ -10,7 +10,7 @@ from ait_osd.cli.examples import FORM, check_examples, encode_examples, parse_ex
 from ait_osd.cli.startup import import_quickly
 from ait_osd.compat.config import config_path
 from ait_osd.errors import InputError
-from ait_osd.files import digest
+from ait_osd.files import PUBLISHED, digest, is_hub_name
 from ait_osd.options import FORMATS, Options
 
 
@@ -19,7 +19,7 @@ def configure(parser: ArgumentParser) -> None:
     add("sources", nargs="+", type=Path, metavar="SOURCE", help="an image, a video, or a folder to search recursively")
     add("--query", action="append", required=True, metavar=FORM, help="an example, or a file of saved queries")
     add("--not", dest="negatives", action="append", default=[], metavar=FORM, help="a look-alike to leave out")
-    add("--model", default="default", help="default, a checkpoint, or a config that needs none")
+    add("--model", default="default", help="default, a checkpoint, its name on the hub, or a config that needs none")
     add("--threshold", type=_probability, metavar="T", help="the lowest score to report (default: the model decides)")
     add("--masks", action="store_true", help="also segment each object")
     add("--multi-label", action="store_true", help="score each name as if it were the only one")
@@ -65,10 +65,11 @@ def _call(args: Namespace) -> str:
 
 
 def _check_model(model: str) -> None:
-    if model == "default":
+    if model == "default" or is_hub_name(model):
         return
-    if not (path := config_path(model)).is_file():
-        raise InputError(f"The model {model} does not exist. Give default, a checkpoint or a config.")
+    path = Path(model, PUBLISHED) if Path(model).is_dir() else config_path(model)
+    if not path.is_file():
+        raise InputError(f"The model {path} does not exist. Give default, a checkpoint or a config.")
     if path.suffix != ".py" and not _is_checkpoint(path):
         raise InputError(f"{model} is cut short, or is no weights file of ait_osd. Use one that tools/train.py wrote.")
 

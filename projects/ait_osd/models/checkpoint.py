@@ -11,7 +11,8 @@ from mmengine import ConfigDict, DefaultScope
 from torch import Tensor, nn
 
 from ait_osd.errors import InputError
-from ait_osd.models.weights import fill, read_tensors
+from ait_osd.files import PUBLISHED, is_hub_name
+from ait_osd.models.weights import fill, model_file, read_tensors
 from ait_osd.registry import MODELS, TASK_UTILS, load_config
 
 FORMAT_VERSION = 1
@@ -45,7 +46,11 @@ def plain(value: Any) -> Any:
 
 
 def read_checkpoint(path: str | PathLike) -> dict[str, Any]:
-    """Read a checkpoint that `tools/train.py` wrote."""
+    """Read a checkpoint that `tools/train.py` wrote, or a published one by its folder or its name on the hub."""
+    if Path(path).is_dir():
+        path = Path(path, PUBLISHED)
+    elif isinstance(path, str) and is_hub_name(path):
+        path = model_file(path, PUBLISHED)
     checkpoint = read_tensors(path)
     version = checkpoint.get("format_version") if isinstance(checkpoint, dict) else None
     if not isinstance(version, int):

@@ -86,14 +86,14 @@ class SiameseRCNN(BaseModel, OneShotDetector):
         return losses | self.roi_head.loss(target, query, proposals, data_samples)
 
     def encode_query(self, patches: Sequence[Patch]) -> list[Tensor]:
-        with self._precision():
+        with self.precision():
             return list(self._embed_crops([patch.crop() for patch in patches]).float())
 
     def encode_target(self, images: Sequence[Tensor]) -> list[Target]:
         targets = []
         for image in images:  # one at a time: padding to a common canvas would change the features
             resized = fit(image, self.test_cfg.scale)
-            with self._precision():
+            with self.precision():
                 features = self.backbone(normalise(resized[None], self.data_preprocessor))[-1]
             targets.append(Target(features, (resized.shape[1], resized.shape[2]), (image.shape[1], image.shape[2])))
         return targets
@@ -121,7 +121,13 @@ class SiameseRCNN(BaseModel, OneShotDetector):
         )
         return [self._best(InstanceData.cat(list(islice(found, len(query.positives)))), target) for query in queries]
 
-    def _precision(self) -> AbstractContextManager:
+    def propose(self, target: Target, examples: Tensor) -> tuple[Tensor, Tensor, list[Tensor]]:
+        """The first stage for B examples: both sides' features after co-attention, and each pair's proposals."""
+        features, examples = self.neck(target.features, examples)
+        metas = [{"img_shape": target.shape}] * len(examples)
+        return features, examples, self._proposals(self._rpn(features), metas, self.test_cfg.rpn)
+
+    def precision(self) -> AbstractContextManager:
         return fast_precision(self.data_preprocessor.device, self.reduced_precision)
 
     def _embed_crops(self, crops: Sequence[Tensor]) -> Tensor:
@@ -141,11 +147,8 @@ class SiameseRCNN(BaseModel, OneShotDetector):
         return [found.bboxes for found in self.rpn_head.predict_by_feat(*rpn_outputs, batch_img_metas=metas, cfg=cfg)]
 
     def _search(self, target: Target, examples: Tensor) -> list[InstanceData]:
-        metas = [{"img_shape": target.shape}] * len(examples)
-        with self._precision():
-            features, examples = self.neck(target.features, examples)
-            proposals = self._proposals(self._rpn(features), metas, self.test_cfg.rpn)
-            return self.roi_head.predict(features, examples, proposals)
+        with self.precision():
+            return self.roi_head.predict(*self.propose(target, examples))
 
     def _best(self, found: InstanceData, target: Target) -> InstanceData:
         """Map to the original image and suppress duplicates, which leaves each object's best example."""

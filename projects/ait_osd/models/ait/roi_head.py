@@ -54,7 +54,7 @@ class SiameseRoIHead(BaseModule):
 
     def forward(self, target: Tensor, query: Tensor, rois: Tensor) -> tuple[Tensor, Tensor]:
         """Give `rois` (B, R, 4) their logits (B, R, 2), where index 1 is a match, and box deltas (B, R, 4)."""
-        proposals, query = self.relation(target, query, partial(self._pool, rois=rois))
+        proposals, query = self.translate(target, query, rois)
         p = in_pieces(partial(self._embed, self.proposal_attention), proposals).unflatten(0, rois.shape[:2])
         q = self._embed(self.query_attention, query)[:, None]
         with full_precision(p):
@@ -103,13 +103,17 @@ class SiameseRoIHead(BaseModule):
         goals[matches] = self.bbox_coder.encode(rois[matches], truth.bboxes[assigned.gt_inds[drawn][matches] - 1])
         return rois, matches.long(), goals
 
-    def _embed(self, attention: nn.Module, features: Tensor) -> Tensor:
-        return self.shared_head(attention(features)).mean((2, 3)).float()
+    def translate(self, target: Tensor, query: Tensor, rois: Tensor) -> tuple[Tensor, Tensor]:
+        """The features of the proposals (B * R, C, h, w) and of the query, as the `relation` leaves them."""
+        return self.relation(target, query, partial(self.pool, rois=rois))
 
-    def _pool(self, features: Tensor, rois: Tensor) -> Tensor:
+    def pool(self, features: Tensor, rois: Tensor) -> Tensor:
         with full_precision(features):
             pooled = roi_align(features.float(), list(rois), self.roi_size, 1 / self.stride, aligned=True)
         return pooled.to(features.dtype, memory_format=torch.channels_last).unflatten(0, rois.shape[:2])
+
+    def _embed(self, attention: nn.Module, features: Tensor) -> Tensor:
+        return self.shared_head(attention(features)).mean((2, 3)).float()
 
 
 def _linear(in_features: int, out_features: int, std: float, bias: bool = True) -> nn.Linear:

@@ -1,0 +1,42 @@
+"""`ait-osd diagnose`: draw what AIT or CoAE makes of one image and some queries."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ait_osd.cli.examples import FORM, check_examples, parse_example
+from ait_osd.errors import InputError
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("model", help="a checkpoint of AIT or CoAE")
+    parser.add_argument("image", type=Path)
+    parser.add_argument("--query", action="append", required=True, metavar=FORM, help="an example; may be repeated")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where the two figures go")
+    parser.set_defaults(run=run)
+
+
+def run(args: Namespace) -> int:
+    examples = list(map(parse_example, args.query))
+    if any(example.is_saved for example in examples):
+        raise InputError("The figures show the examples, so --query takes pictures here, not saved queries.")
+    check_examples(examples, [])
+    paths = [args.out / name for name in ("proposals.png", "translation.png")]
+    if taken := [path for path in paths if path.exists()]:
+        raise InputError(f"{taken[0]} exists. Choose another --out.")
+
+    from ait_osd import OneShotInferencer
+    from ait_osd.images import read_image
+    from ait_osd.inference.diagnostics import look_inside, proposal_figure, translation_figure
+    from ait_osd.models import Patch
+
+    image, finder = read_image(args.image), OneShotInferencer(args.model)
+    crops = [Patch(read_image(example.path), example.box).crop() for example in examples]
+    insides = [look_inside(finder.model, image, crop) for crop in crops]
+    try:
+        args.out.mkdir(parents=True, exist_ok=True)
+        for path, figure in zip(paths, (proposal_figure, translation_figure), strict=True):
+            figure(insides).savefig(path)
+    except OSError as error:
+        raise InputError(f"Cannot write to {args.out}: {error.strerror}.") from error
+    print(f"The figures are in {args.out}")
+    return 0
