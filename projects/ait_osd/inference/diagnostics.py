@@ -35,7 +35,7 @@ def look_inside(model: nn.Module, image: Tensor, example: Tensor) -> Inside:
         raise InputError(f"These figures are of AIT and CoAE, not of a {type(model).__name__}.")
     [target], [query], head = model.encode_target([image]), model.encode_query([Patch(example)]), model.roi_head
     with model.precision():
-        features, query, [proposals] = model.propose(target, query[None])
+        features, query, [proposals] = model.first_stage(target, query[None])
         scores, order = head.predict(features, query, [proposals])[0].scores.sort(descending=True)
         rois = proposals[None, order]
         translated, query = head.translate(features, query, rois)

@@ -121,8 +121,8 @@ class SiameseRCNN(BaseModel, OneShotDetector):
         )
         return [self._best(InstanceData.cat(list(islice(found, len(query.positives)))), target) for query in queries]
 
-    def propose(self, target: Target, examples: Tensor) -> tuple[Tensor, Tensor, list[Tensor]]:
-        """The first stage for B examples: both sides' features after co-attention, and each pair's proposals."""
+    def first_stage(self, target: Target, examples: Tensor) -> tuple[Tensor, Tensor, list[Tensor]]:
+        """For B examples: both sides' features after co-attention, and each pair's proposals."""
         features, examples = self.neck(target.features, examples)
         metas = [{"img_shape": target.shape}] * len(examples)
         return features, examples, self._proposals(self._rpn(features), metas, self.test_cfg.rpn)
@@ -148,7 +148,7 @@ class SiameseRCNN(BaseModel, OneShotDetector):
 
     def _search(self, target: Target, examples: Tensor) -> list[InstanceData]:
         with self.precision():
-            return self.roi_head.predict(*self.propose(target, examples))
+            return self.roi_head.predict(*self.first_stage(target, examples))
 
     def _best(self, found: InstanceData, target: Target) -> InstanceData:
         """Map to the original image and suppress duplicates, which leaves each object's best example."""
