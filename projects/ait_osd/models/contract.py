@@ -51,6 +51,11 @@ class OneShotDetector(ABC):
         """With this many matches in one image, some may lack a proposal, so that its parts are searched as well."""
         return 50
 
+    @property
+    def usual_threshold(self) -> float | None:
+        """The lowest score that `match` accepts, if the score alone decides that."""
+        return None
+
     def encoder_identity(self) -> str | None:
         """What saved queries have to have been encoded by. None means a model with exactly these weights."""
         return None
@@ -73,6 +78,13 @@ class OneShotDetector(ABC):
         Each result holds, best first: `bboxes` (N, 4) as (x0, y0, x1, y1) in the original image's pixels,
         `scores` (N,) in [0, 1], and `accepted` (N,), the detector's own decision on which of them are matches.
         """
+
+    def with_image(self, target: Any, image: Tensor) -> Any:
+        """`target` with `image` in place of any pixels that it holds for `segment` alone.
+
+        That lets a target be kept in little memory: until `segment`, its image is on the meta device, a mere shape.
+        """
+        return target
 
     def check_can_segment(self) -> None:
         """Raise unless `segment` gives real masks."""

@@ -47,11 +47,13 @@ def test_a_local_file_in_the_papers_layout_loads(tmp_path):
 def test_objects_of_other_classes_are_hard_negatives():
     sample = pair([[0, 0, 50, 50], [100, 0, 150, 50]], [3, 7], query_label=7)
     proposals = torch.tensor([[2.0, 0, 50, 50], [104, 0, 150, 50], [60, 60, 90, 90]])
-    rois, labels, goals = build().roi_head.sample(proposals, sample)
-    overlaps = box_iou(rois, sample.gt_instances.bboxes) >= 0.5
-    assert (len(rois), overlaps.sum(0).tolist()) == (16, [2, 2])
-    assert torch.equal(labels.bool(), overlaps[:, 1])
-    assert goals.any(1).tolist() == (rois[:, 0] == 104).tolist()
+    drawn = build().roi_head.sample(proposals, sample)
+    overlaps = box_iou(drawn.rois, sample.gt_instances.bboxes)
+    assert (len(drawn.rois), (overlaps >= 0.5).sum(0).tolist()) == (16, [2, 2])
+    assert torch.equal(drawn.matches, overlaps[:, 1] >= 0.5)
+    assert torch.equal(drawn.objects, overlaps.amax(1) >= 0.5)
+    assert_close(drawn.overlaps, overlaps.amax(1))
+    assert drawn.goals.any(1).tolist() == [left in (2, 104) for left in drawn.rois[:, 0]]
 
 
 @pytest.mark.parametrize("sample", [pair([], [], 1), pair([[0, 0, 192, 128]], [0], 1)])

@@ -6,6 +6,8 @@ Shapes throughout: B pairs, R proposals per pair, C channels, D the transformer'
 from ait_osd.models.ait.co_attention import MultiHeadCoAttention, NonLocalCoAttention
 from ait_osd.models.ait.co_excitation import CoExcitation
 from ait_osd.models.ait.detector import SiameseRCNN
+from ait_osd.models.ait.dino_backbone import DinoBackbone
+from ait_osd.models.ait.gated_head import GatedRoIHead
 from ait_osd.models.ait.ranking_loss import MarginRankingLoss
 from ait_osd.models.ait.roi_head import SiameseRoIHead
 from ait_osd.models.ait.sca import SelectiveChannelAttention
@@ -15,6 +17,8 @@ from ait_osd.models.ait.transformer import AdaptiveImageTransformer
 __all__ = [
     "AdaptiveImageTransformer",
     "CoExcitation",
+    "DinoBackbone",
+    "GatedRoIHead",
     "MarginRankingLoss",
     "MultiHeadCoAttention",
     "NonLocalCoAttention",

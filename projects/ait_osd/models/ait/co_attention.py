@@ -5,6 +5,7 @@ target's padding, and return the two maps in their own shapes. A target of batch
 """
 
 from mmcv.cnn import build_norm_layer
+from mmengine.model import constant_init
 from torch import Tensor, nn
 
 from ait_osd.models.ait.spa import SelectiveParallelAttention
@@ -14,21 +15,31 @@ from ait_osd.registry import MODELS
 
 @MODELS.register_module()
 class MultiHeadCoAttention(nn.Module):
-    """Each image's cells attend to the other image's, through a bottleneck of `width` channels."""
+    """Each image's cells attend to the other image's, through a bottleneck of `width` channels.
 
-    def __init__(self, channels: int = 1024, width: int = 512, num_heads: int = 8, dropout: float = 0.1) -> None:
+    With `skip`, the result is added to the input, and starts at zero.
+    """
+
+    def __init__(
+        self, channels: int = 1024, width: int = 512, num_heads: int = 8, dropout: float = 0.1, skip: bool = False
+    ) -> None:
         super().__init__()
+        self.skip = skip
         self.target_in = nn.Linear(channels, width)
         self.query_in = nn.Linear(channels, width)
         self.target_attention = SelectiveParallelAttention(width, num_heads, dropout)
         self.query_attention = SelectiveParallelAttention(width, num_heads, dropout)
         self.target_out = nn.Linear(width, channels)
         self.query_out = nn.Linear(width, channels)
+        if skip:
+            constant_init(self.target_out, 0)
+            constant_init(self.query_out, 0)
 
     def forward(self, target: Tensor, query: Tensor, mask: Tensor | None = None) -> tuple[Tensor, Tensor]:
         t, q = self.target_in(to_tokens(target)), self.query_in(to_tokens(query))
         t, q = self.target_attention(t, q, x_mask=mask), self.query_attention(q, t, y_mask=mask)
-        return to_map(self.target_out(t), target), to_map(self.query_out(q), query)
+        t, q = to_map(self.target_out(t), target), to_map(self.query_out(q), query)
+        return (target + t, query + q) if self.skip else (t, q)
 
 
 @MODELS.register_module()

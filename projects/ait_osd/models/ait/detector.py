@@ -15,7 +15,7 @@ from torchvision.ops import clip_boxes_to_image, nms
 
 from ait_osd.errors import InputError
 from ait_osd.models.contract import OneShotDetector, Query
-from ait_osd.models.patches import Patch, fit, fit_square, normalise
+from ait_osd.models.patches import Patch, fit, fit_square, normalise, stretch
 from ait_osd.models.precision import fast_precision, full_precision, use_channels_last
 from ait_osd.models.weights import fill, read_weights
 from ait_osd.registry import MODELS
@@ -34,7 +34,8 @@ class SiameseRCNN(BaseModel, OneShotDetector):
     """One backbone for target and query, a co-attention `neck`, an RPN and a `SiameseRoIHead`.
 
     `pretrained` is a hub name or a local file with a whole ResNet in torchvision's layout. It fills the backbone
-    and the RoI head's res5. With `reduced_precision`, inference runs in 16 bits where that is faster.
+    and the RoI head's res5. With `reduced_precision`, inference runs in 16 bits where that is faster. The query is
+    padded to a square, or with `stretch_query` stretched to one, as RoIAlign does with a proposal.
     """
 
     def __init__(
@@ -49,10 +50,11 @@ class SiameseRCNN(BaseModel, OneShotDetector):
         query_size: int = 128,
         pretrained: str | None = None,
         reduced_precision: bool = True,
+        stretch_query: bool = False,
     ) -> None:
         super().__init__(data_preprocessor)
         self.train_cfg, self.test_cfg, self.query_size, self.pretrained = train_cfg, test_cfg, query_size, pretrained
-        self.reduced_precision = reduced_precision
+        self.reduced_precision, self.stretch_query = reduced_precision, stretch_query
         self.backbone = MODELS.build(backbone)
         self.neck = MODELS.build(neck)
         self.rpn_head = MODELS.build(dict(rpn_head, train_cfg=train_cfg.rpn, test_cfg=test_cfg.rpn))
@@ -71,9 +73,8 @@ class SiameseRCNN(BaseModel, OneShotDetector):
         if mode != "loss":
             raise ValueError("Predictions come from encode_query, encode_target and match, as in PairTestLoop.")
         metas = [sample.metainfo for sample in data_samples]
-        target = self.backbone(inputs)[-1]
-        query = self._embed_crops([sample.query for sample in data_samples])
-        target, query = self.neck(target, query, self._unpadded_cells(target, metas))
+        apart = self.backbone(inputs)[-1], self._embed_crops([sample.query for sample in data_samples])
+        target, query = self.neck(*apart, self._unpadded_cells(apart[0], metas))
 
         rpn_outputs = self._rpn(target)
         with full_precision(target):
@@ -83,7 +84,7 @@ class SiameseRCNN(BaseModel, OneShotDetector):
             losses = self.rpn_head.loss_by_feat(*rpn_outputs, truth, metas, ignored)
         with torch.no_grad():
             proposals = self._proposals(rpn_outputs, metas, self.train_cfg.rpn_proposal)
-        return losses | self.roi_head.loss(target, query, proposals, data_samples)
+        return losses | self.roi_head.loss(target, query, proposals, data_samples, apart)
 
     def encode_query(self, patches: Sequence[Patch]) -> list[Tensor]:
         with self.precision():
@@ -105,6 +106,10 @@ class SiameseRCNN(BaseModel, OneShotDetector):
     @property
     def capacity(self) -> int:
         return max(self.test_cfg.rpn.max_per_img // 4, 8)  # an object draws several proposals
+
+    @property
+    def usual_threshold(self) -> float:
+        return self.test_cfg.threshold
 
     def check_queries(self, queries: Sequence[Query]) -> None:
         if any(query.negatives for query in queries):
@@ -131,7 +136,8 @@ class SiameseRCNN(BaseModel, OneShotDetector):
         return fast_precision(self.data_preprocessor.device, self.reduced_precision)
 
     def _embed_crops(self, crops: Sequence[Tensor]) -> Tensor:
-        squares = torch.stack([fit_square(crop, self.query_size) for crop in crops])
+        size = self.query_size
+        squares = torch.stack([stretch(c, size, size) if self.stretch_query else fit_square(c, size) for c in crops])
         return self.backbone(normalise(squares, self.data_preprocessor))[-1]
 
     def _unpadded_cells(self, features: Tensor, metas: Sequence[dict]) -> Tensor:
@@ -148,13 +154,13 @@ class SiameseRCNN(BaseModel, OneShotDetector):
 
     def _search(self, target: Target, examples: Tensor) -> list[InstanceData]:
         with self.precision():
-            return self.roi_head.predict(*self.first_stage(target, examples))
+            return self.roi_head.predict(*self.first_stage(target, examples), (target.features, examples))
 
     def _best(self, found: InstanceData, target: Target) -> InstanceData:
         """Map to the original image and suppress duplicates, which leaves each object's best example."""
         (height, width), (original_height, original_width) = target.shape, target.original_shape
         scale = found.bboxes.new_tensor([original_width / width, original_height / height] * 2)
         found.bboxes = clip_boxes_to_image(found.bboxes * scale, target.original_shape)
-        found.accepted = found.scores >= self.test_cfg.threshold
+        found.accepted = found.scores >= self.usual_threshold
         found = found[(found.bboxes[:, 2:] > found.bboxes[:, :2]).all(1)]
         return found[nms(found.bboxes, found.scores, self.test_cfg.nms_iou)]

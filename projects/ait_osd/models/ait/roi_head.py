@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import torch
 from mmdet.structures import DetDataSample
@@ -16,6 +17,19 @@ from ait_osd.models.precision import full_precision
 from ait_osd.models.shortcuts import in_pieces
 from ait_osd.registry import MODELS, TASK_UTILS
 
+Apart = tuple[Tensor, Tensor]
+"""The backbone's features of target and query, before the neck has mixed them."""
+
+
+class Drawn(NamedTuple):
+    """The R RoIs that a pair is trained on."""
+
+    rois: Tensor  # (R, 4)
+    objects: Tensor  # (R,) True on an object of any seen class
+    matches: Tensor  # (R,) True on one of the query's class
+    overlaps: Tensor  # (R,) the IoU with the nearest object
+    goals: Tensor  # (R, 4) the deltas that lead to an RoI's object
+
 
 @MODELS.register_module()
 class SiameseRoIHead(BaseModule):
@@ -24,12 +38,12 @@ class SiameseRoIHead(BaseModule):
     def __init__(
         self,
         relation: dict,
-        shared_head: dict,
+        shared_head: dict | None,
         bbox_coder: dict,
         loss_cls: dict,
         loss_bbox: dict,
-        loss_rank: dict,
         train_cfg: ConfigDict,
+        loss_rank: dict | None = None,
         channel_attention: dict | None = None,
         embed_dims: int = 2048,
         roi_size: int = 7,
@@ -40,7 +54,7 @@ class SiameseRoIHead(BaseModule):
         self.relation = MODELS.build(relation)
         self.proposal_attention = MODELS.build(channel_attention) if channel_attention else nn.Identity()
         self.query_attention = MODELS.build(channel_attention) if channel_attention else nn.Identity()
-        self.shared_head = MODELS.build(shared_head)
+        self.shared_head = MODELS.build(shared_head) if shared_head else nn.Identity()
         # The classifier's first layer over [proposal; query], in two halves so that the query's runs once.
         self.fc_proposal = _linear(embed_dims, 8, std=0.01)
         self.fc_query = _linear(embed_dims, 8, std=0.01, bias=False)
@@ -50,43 +64,56 @@ class SiameseRoIHead(BaseModule):
         self.assigner = TASK_UTILS.build(train_cfg.assigner)
         self.loss_cls = MODELS.build(loss_cls)
         self.loss_bbox = MODELS.build(loss_bbox)
-        self.loss_rank = MODELS.build(loss_rank)
+        self.loss_rank = MODELS.build(loss_rank) if loss_rank else None
 
     def forward(self, target: Tensor, query: Tensor, rois: Tensor) -> tuple[Tensor, Tensor]:
         """Give `rois` (B, R, 4) their logits (B, R, 2), where index 1 is a match, and box deltas (B, R, 4)."""
-        proposals, query = self.translate(target, query, rois)
-        p = in_pieces(partial(self._embed, self.proposal_attention), proposals).unflatten(0, rois.shape[:2])
+        logits, embeddings = self.classify(*self.translate(target, query, rois))
+        with full_precision(embeddings):
+            return logits, self.fc_reg(embeddings)
+
+    def classify(self, proposals: Tensor, query: Tensor) -> tuple[Tensor, Tensor]:
+        """From what `translate` returns to the logits (B, R, 2) and the proposals' embeddings (B, R, D)."""
+        p = in_pieces(partial(self._embed, self.proposal_attention), proposals).unflatten(0, (len(query), -1))
         q = self._embed(self.query_attention, query)[:, None]
         with full_precision(p):
-            return self.fc_cls(self.fc_proposal(p) + self.fc_query(q)), self.fc_reg(p)
+            return self.fc_cls(self.fc_proposal(p) + self.fc_query(q)), p
+
+    def score(self, target: Tensor, query: Tensor, rois: Tensor, apart: Apart) -> tuple[Tensor, Tensor]:
+        """Scores (B, R) and box deltas (B, R, 4)."""
+        logits, deltas = self(target, query, rois)
+        return logits.softmax(-1)[..., 1], deltas
 
     def loss(
-        self, target: Tensor, query: Tensor, proposals: Sequence[Tensor], samples: Sequence[DetDataSample]
+        self, target: Tensor, query: Tensor, proposals: Sequence[Tensor], samples: Sequence[DetDataSample], apart: Apart
     ) -> dict[str, Tensor]:
         """The class, box and ranking losses of a batch of pairs."""
-        rois, labels, goals = map(torch.stack, zip(*map(self.sample, proposals, samples), strict=True))
-        logits, deltas = self(target, query, rois)
-        return {
+        drawn = self.sample_batch(proposals, samples)
+        labels, goals = drawn.matches.long(), drawn.goals
+        logits, deltas = self(target, query, drawn.rois)
+        losses = {
             "loss_cls": self.loss_cls(logits.flatten(0, 1), labels.flatten()),
             "loss_bbox": self.loss_bbox(deltas, goals, labels[..., None].expand_as(goals), avg_factor=labels.numel()),
-            "loss_rank": self.loss_rank(logits.softmax(-1)[..., 1], labels),
         }
+        return losses | ({"loss_rank": self.loss_rank(logits.softmax(-1)[..., 1], labels)} if self.loss_rank else {})
 
-    def predict(self, target: Tensor, query: Tensor, proposals: list[Tensor]) -> list[InstanceData]:
+    def predict(self, target: Tensor, query: Tensor, proposals: list[Tensor], apart: Apart) -> list[InstanceData]:
         """Each pair's refined `bboxes` and their `scores`, unclipped and before NMS."""
         rois = pad_sequence(proposals, batch_first=True)
         if not rois.numel():
             return [InstanceData(bboxes=boxes, scores=boxes[:, 0]) for boxes in proposals]
-        logits, deltas = self(target, query, rois)
+        scores, deltas = self.score(target, query, rois, apart)
         boxes = self.bbox_coder.decode(rois.flatten(0, 1), deltas.flatten(0, 1)).view_as(rois)
-        scores = logits.softmax(-1)[..., 1]
         return [InstanceData(bboxes=boxes[i], scores=scores[i])[: len(real)] for i, real in enumerate(proposals)]
 
-    def sample(self, proposals: Tensor, sample: DetDataSample) -> tuple[Tensor, Tensor, Tensor]:
-        """Draw one pair's RoIs (R, 4), with their labels (R,) and box targets (R, 4).
+    def sample_batch(self, proposals: Sequence[Tensor], samples: Sequence[DetDataSample]) -> Drawn:
+        return Drawn(*map(torch.stack, zip(*map(self.sample, proposals, samples), strict=True)))
 
-        Objects of every seen class share the foreground quota. Those of another class than the query's get the
-        label 0, which makes them hard negatives.
+    def sample(self, proposals: Tensor, sample: DetDataSample) -> Drawn:
+        """Draw one pair's RoIs.
+
+        Objects of every seen class share the foreground quota. Those of another class than the query's are no
+        matches, which makes them hard negatives.
         """
         truth = sample.gt_instances
         boxes = torch.cat([truth.bboxes, proposals])
@@ -98,10 +125,10 @@ class SiameseRoIHead(BaseModule):
         rest = next((kind for kind in (background, objects) if len(kind)), torch.arange(len(boxes)).to(objects))
         drawn = torch.cat([objects, rest[torch.randint(len(rest), (count - len(objects),))]])
 
-        rois, matches = boxes[drawn], assigned.labels[drawn] == sample.query_label
-        goals = torch.zeros_like(rois)
-        goals[matches] = self.bbox_coder.encode(rois[matches], truth.bboxes[assigned.gt_inds[drawn][matches] - 1])
-        return rois, matches.long(), goals
+        rois, owners = boxes[drawn], assigned.gt_inds[drawn] - 1
+        goals, owned = torch.zeros_like(rois), owners >= 0
+        goals[owned] = self.bbox_coder.encode(rois[owned], truth.bboxes[owners[owned]])
+        return Drawn(rois, owned, assigned.labels[drawn] == sample.query_label, assigned.max_overlaps[drawn], goals)
 
     def translate(self, target: Tensor, query: Tensor, rois: Tensor) -> tuple[Tensor, Tensor]:
         """The features of the proposals (B * R, C, h, w) and of the query, as the `relation` leaves them."""

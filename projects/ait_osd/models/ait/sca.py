@@ -8,10 +8,14 @@ from ait_osd.registry import MODELS
 
 @MODELS.register_module()
 class SelectiveChannelAttention(nn.Module):
-    """Mixes the two branches under a per-channel softmax gate."""
+    """Mixes the two branches under a per-channel softmax gate.
 
-    def __init__(self, channels: int = 1024, groups: int = 8, reduction: int = 16) -> None:
+    With `skip`, the result is added to the input, under a gain that starts at zero.
+    """
+
+    def __init__(self, channels: int = 1024, groups: int = 8, reduction: int = 16, skip: bool = False) -> None:
         super().__init__()
+        self.gain = nn.Parameter(torch.zeros(channels, 1, 1)) if skip else None
         self.narrow = nn.Conv2d(channels, channels, 1, groups=groups)
         self.wide = nn.Conv2d(channels, channels, 3, padding=1, groups=groups)
         hidden = channels // reduction
@@ -24,4 +28,5 @@ class SelectiveChannelAttention(nn.Module):
         """(N, C, H, W) to the same shape."""
         narrow, wide = self.narrow(features).relu_(), self.wide(features).relu_()
         gate = self.gate((narrow + wide).mean((2, 3))).unflatten(1, (2, -1, 1, 1)).softmax(1)
-        return torch.lerp(narrow, wide, gate[:, 1].to(wide.dtype))
+        mixed = torch.lerp(narrow, wide, gate[:, 1].to(wide.dtype))
+        return mixed if self.gain is None else features + self.gain.to(mixed.dtype) * mixed

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import torch
+from mmengine.model import constant_init
 from torch import Tensor, nn
 
 from ait_osd.models.ait.spa import SelectiveParallelAttention
@@ -19,7 +20,8 @@ Pool = Callable[[Tensor], Tensor]
 class AdaptiveImageTransformer(nn.Module):
     """One encoder layer over a proposal's cells, and one decoder layer over the query's.
 
-    `causal` masks the decoder's self-attention, which gives the paper's AIT-MSPA.
+    `causal` masks the decoder's self-attention, which gives the paper's AIT-MSPA. With `skip`, the translation is
+    added to the proposal and starts at zero, for which the two need grids of one size.
     """
 
     def __init__(
@@ -30,9 +32,10 @@ class AdaptiveImageTransformer(nn.Module):
         hidden_width: int = 2048,
         dropout: float = 0.1,
         causal: bool = False,
+        skip: bool = False,
     ) -> None:
         super().__init__()
-        self.causal = causal
+        self.causal, self.skip = causal, skip
         self.proposal_in = nn.Linear(channels, width)
         self.proposal_positions = Positions(width, dropout)
         self.encoder_attention = SelectiveParallelAttention(width, num_heads, dropout)
@@ -46,6 +49,8 @@ class AdaptiveImageTransformer(nn.Module):
         for parameter in self.parameters():
             if parameter.dim() > 1:
                 nn.init.xavier_uniform_(parameter)
+        if skip:
+            constant_init(self.output, 0)
 
     def forward(self, target: Tensor, query: Tensor, pool: Pool) -> tuple[Tensor, Tensor]:
         """Return the translated proposals (B * R, C, h, w), and the query (B, C, h, w) as it came."""
@@ -56,7 +61,8 @@ class AdaptiveImageTransformer(nn.Module):
         tokens = self.query_positions(self.query_in(to_tokens(query)))
         tokens = self.decoder_attention(tokens, tokens, causal=self.causal)
         translated = in_pieces(partial(self._translate, tokens[:, None]), proposals, dim=1)
-        return to_map(translated.flatten(0, 1), query), query
+        translated = to_map(translated.flatten(0, 1), query)
+        return translated + pool(target).flatten(0, 1) if self.skip else translated, query
 
     def _translate(self, query: Tensor, proposals: Tensor) -> Tensor:
         """From the query's tokens (B, 1, h * w, D) and the proposals' (B, R, 49, D) to (B, R, h * w, C)."""

@@ -1,0 +1,5 @@
+_base_ = ["ait_coco_split3.py", "_base_/ait_plus.py"]
+
+model = _base_.plus.model
+train_dataloader = _base_.plus.train_dataloader
+optim_wrapper = _base_.plus.optim_wrapper

@@ -1,0 +1,17 @@
+"""A frozen DINOv2 in place of the ResNet."""
+
+from torch import Tensor
+
+from ait_osd.models.default.dino import Dino
+from ait_osd.registry import MODELS
+
+
+@MODELS.register_module()
+class DinoBackbone(Dino):
+    """Its stride is 14. It comes from `source` at each start, and is not in checkpoints."""
+
+    def normalise(self, images: Tensor) -> Tensor:
+        return images.to(self.dtype)  # the detector has done the rest
+
+    def forward(self, images: Tensor) -> list[Tensor]:  # type: ignore[override]
+        return [super().forward(images).permute(0, 3, 1, 2)]
