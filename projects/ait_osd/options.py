@@ -39,7 +39,7 @@ class Options:
             raise InputError(f"`formats` is a list of any of {', '.join(FORMATS)}, not {self.formats!r}.")
 
 
-def check_options(max_detections: int, tile: int | None) -> None:
+def check_options(max_detections: int = 1, tile: int | None = None) -> None:
     if max_detections < 1:
         raise InputError(f"The limit on detections must be at least 1, not {max_detections}.")
     if tile and tile < SMALLEST_TILE:

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ait_osd.images import to_pil
 from ait_osd.inference.drawing import draw
+from ait_osd.inference.encoded import EncodedImage
 from ait_osd.masks import CroppedMask
 
 
@@ -23,7 +24,7 @@ class Detections:
         scores: (N,) in [0, 1].
         names: The name of each object's query.
         cropped_masks: Each object's mask, if they were asked for.
-        image: (3, H, W) uint8 RGB.
+        searched: The image that they are in.
         truncated: The names of which more were found than `max_detections` let through.
     """
 
@@ -31,24 +32,29 @@ class Detections:
     scores: np.ndarray
     names: list[str]
     cropped_masks: list[CroppedMask] | None = field(repr=False)
-    image: Tensor = field(repr=False)
+    searched: EncodedImage = field(repr=False)
     truncated: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, image: Tensor, found: InstanceData, names: Sequence[str]) -> "Detections":
         found = found.numpy()
         masks = list(map(CroppedMask.of, found.masks)) if "masks" in found else None
-        return cls(found.bboxes, found.scores, list(names), masks, image)
+        return cls(found.bboxes, found.scores, list(names), masks, EncodedImage.of(image))
 
     def __len__(self) -> int:
         return len(self.scores)
+
+    @property
+    def image(self) -> Tensor:
+        """(3, H, W) uint8 RGB."""
+        return self.searched.read()
 
     @cached_property
     def masks(self) -> np.ndarray | None:
         """(N, H, W) booleans, if they were asked for."""
         if self.cropped_masks is None:
             return None
-        masks = np.zeros((len(self), *self.image.shape[1:]), bool)
+        masks = np.zeros((len(self), *self.searched.size[::-1]), bool)
         for canvas, mask in zip(masks, self.cropped_masks, strict=True):
             mask.paste_into(canvas)
         return masks

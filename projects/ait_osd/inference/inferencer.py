@@ -14,6 +14,7 @@ from ait_osd.errors import InputError
 from ait_osd.files import digest
 from ait_osd.images import ImageSource, picture_digest, read_image
 from ait_osd.inference.detections import Detections
+from ait_osd.inference.encoded import EncodedImage
 from ait_osd.inference.known import with_known_objects
 from ait_osd.inference.overlaps import suppress_between
 from ait_osd.inference.survey import Survey
@@ -71,6 +72,16 @@ class OneShotInferencer:
         origins = (Origin(picture_digest(pixels), box, negative),)
         return Query(name, (), encoded, origins) if negative else Query(name, encoded, (), origins)
 
+    @torch.no_grad()
+    def encode_image(self, image: ImageSource, tile: int | None = None) -> EncodedImage:
+        """Do the part of `detect` that does not depend on the queries, for an image that will be searched often."""
+        check_options(tile=tile)
+        encoded = EncodedImage.of(read_image(image), self.identity)
+        Survey(self.model, encoded, tile).encode()
+        if isinstance(image, str | PathLike):
+            encoded.rely_on(image)
+        return encoded
+
     def save_queries(self, queries: Queries, path: str | PathLike) -> None:
         """Write encoded queries to a `.safetensors` file, for `load_queries` and the command's `--query`."""
         write_queries(path, merge_by_name(queries), self._encoder)
@@ -82,7 +93,7 @@ class OneShotInferencer:
     @torch.no_grad()
     def detect(
         self,
-        image: ImageSource,
+        image: ImageSource | EncodedImage,
         queries: Queries,
         threshold: float | None = None,
         masks: bool = False,
@@ -101,11 +112,14 @@ class OneShotInferencer:
         """
         check_options(max_detections, tile)
         merged = self.check(queries, masks)
-        pixels = read_image(image)
-        survey = Survey(self.model, pixels, tile)
+        if not isinstance(image, EncodedImage):
+            image = EncodedImage.of(read_image(image))
+        elif image.encoder != self.identity:
+            raise InputError("This image was encoded by another model. Encode it again.")
+        survey = Survey(self.model, image, tile)
         matches = survey.match(merged, threshold)
         if self.model.calibrated:
-            matches = with_known_objects(matches, merged, pixels)
+            matches = with_known_objects(matches, merged, image)
         for label, found in enumerate(matches):
             found.labels = torch.full_like(found.scores, label, dtype=torch.long)
         found = InstanceData.cat(matches)
@@ -122,7 +136,7 @@ class OneShotInferencer:
             scores[rows],
             [merged[label].name for label in labels[rows]],
             survey.segment(found[torch.from_numpy(rows).to(self.device)]) if masks else None,
-            pixels,
+            image.without_views(),
             truncated=tuple(name for name, own in by_name.items() if len(own) > max_detections),
         )
 

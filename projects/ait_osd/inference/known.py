@@ -7,19 +7,18 @@ from mmengine.structures import InstanceData
 from torch import Tensor
 from torchvision.ops import box_iou
 
-from ait_osd.images import picture_digest
+from ait_osd.inference.encoded import EncodedImage
 from ait_osd.models import Query
 
 
-def with_known_objects(matches: Sequence[InstanceData], queries: Sequence[Query], image: Tensor) -> list[InstanceData]:
+def with_known_objects(
+    matches: Sequence[InstanceData], queries: Sequence[Query], image: EncodedImage
+) -> list[InstanceData]:
     """Give a positive example's own object the probability 1, and leave out a negative one's."""
-    size = f"{image.shape[2]}x{image.shape[1]}:"
-    if not any(origin.box and origin.picture.startswith(size) for query in queries for origin in query.origins):
-        return list(matches)
-    digest, results = picture_digest(image), []
+    size, results = "{}x{}:".format(*image.size), []
     for found, query in zip(matches, queries, strict=True):
         for origin in query.origins:
-            if origin.box and origin.picture == digest:
+            if origin.box and origin.picture.startswith(size) and origin.picture == image.digest:  # the size is cheaper
                 found = _settle(found, found.bboxes.new_tensor([origin.box]), origin.negative)
         results.append(found)
     return results

@@ -2,12 +2,13 @@
 
 from collections import deque
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from functools import cached_property
 
 import torch
 from mmengine.structures import InstanceData
 from torch import Tensor
 
+from ait_osd.inference.encoded import EncodedImage, View
 from ait_osd.inference.overlaps import merge_windows
 from ait_osd.inference.tiling import Window, automatic_tile, pyramid, quarters
 from ait_osd.masks import CroppedMask
@@ -18,28 +19,17 @@ _SEAM = 0.02  # a box that comes this near to a cut, as a share of the tile, may
 _LARGEST_VIEW = 2.5  # times the model's input: a window's pixels are scaled down to that, which bounds its masks
 
 
-class _View(NamedTuple):
-    """An encoded window. The point p of the pixels that the model saw lies at p x `scale` + `corner` in the image."""
-
-    window: Window
-    target: Any
-    scale: tuple[float, float]
-
-    @property
-    def corner(self) -> tuple[int, int]:
-        return self.window[:2]
-
-
 class Survey:
     """`tile` is the side of the smallest tiles: None leaves it to the image's size, and 0 makes a single pass."""
 
-    def __init__(self, model: OneShotDetector, image: Tensor, tile: int | None) -> None:
+    def __init__(self, model: OneShotDetector, image: EncodedImage, tile: int | None) -> None:
         self._model, self._image, self._may_split = model, image, tile != 0
-        height, width = image.shape[1:]
-        self._windows = pyramid(
-            width, height, automatic_tile(width, height, model.input_size) if tile is None else tile
-        )
-        self._latest: _View | None = None
+        self._windows = pyramid(*image.size, automatic_tile(*image.size, model.input_size) if tile is None else tile)
+
+    def encode(self) -> None:
+        """Read the windows that every search needs."""
+        for index in range(len(self._windows)):
+            self._view(index)
 
     def match(self, queries: Sequence[Query], threshold: float | None) -> list[InstanceData]:
         """Each query's matches, best first, in the image's pixels and with the `window` that found them."""
@@ -48,7 +38,7 @@ class Survey:
         while pending:
             index, asked = pending.popleft()
             view, crowded = self._view(index), []
-            for label, found in zip(asked, self._model.match(view.target, [queries[i] for i in asked]), strict=True):
+            for label, found in zip(asked, view.match(self._model, [queries[i] for i in asked]), strict=True):
                 if self._is_crowded(found):
                     crowded.append(label)
                 found = found[found.accepted if threshold is None else found.scores >= threshold]
@@ -65,10 +55,10 @@ class Survey:
         masks = {}
         for index in found.window.unique().flip(0).tolist():
             view, rows = self._view(index), (found.window == index).nonzero()[:, 0]
-            local = found[rows]
+            local, target = found[rows], self._model.with_image(view.target, self._pixels_in(view.window))
             scale, corner = local.bboxes.new_tensor([view.scale * 2, view.corner * 2])
             local.bboxes = (local.bboxes - corner) / scale
-            for row, mask in zip(rows.tolist(), self._model.segment(view.target, local).cpu().numpy(), strict=True):
+            for row, mask in zip(rows.tolist(), self._model.segment(target, local).cpu().numpy(), strict=True):
                 masks[row] = CroppedMask.of(mask).mapped(view.scale, view.corner)
         return [masks[row] for row in range(len(found))]
 
@@ -77,18 +67,24 @@ class Survey:
         expected = found.scores.sum() if self._model.calibrated else 0
         return bool(max(found.accepted.sum(), expected) >= self._model.capacity)
 
-    def _view(self, index: int) -> _View:
-        """Only the latest is kept, so that memory does not grow with the number of tiles."""
+    def _view(self, index: int) -> View:
         x0, y0, x1, y1 = window = self._windows[index]
-        if self._latest is None or self._latest.window != window:
-            pixels, limit = self._image[:, y0:y1, x0:x1], round(_LARGEST_VIEW * self._model.input_size)
-            if max(pixels.shape[1:]) > limit:
-                pixels = fit(pixels, (limit, limit))
-            scale = (x1 - x0) / pixels.shape[2], (y1 - y0) / pixels.shape[1]
-            self._latest = _View(window, self._model.encode_target([pixels])[0], scale)
-        return self._latest
+        if window not in self._image.views:
+            pixels = self._pixels_in(window)
+            target = self._model.with_image(self._model.encode_target([pixels])[0], pixels.to("meta"))
+            self._image.keep(View(window, target, ((x1 - x0) / pixels.shape[2], (y1 - y0) / pixels.shape[1])))
+        return self._image.views[window]
 
-    def _placed(self, found: InstanceData, view: _View, index: int) -> InstanceData:
+    def _pixels_in(self, window: Window) -> Tensor:
+        x0, y0, x1, y1 = window
+        pixels, limit = self._pixels[:, y0:y1, x0:x1], round(_LARGEST_VIEW * self._model.input_size)
+        return fit(pixels, (limit, limit)) if max(pixels.shape[1:]) > limit else pixels
+
+    @cached_property
+    def _pixels(self) -> Tensor:
+        return self._image.read()
+
+    def _placed(self, found: InstanceData, view: View, index: int) -> InstanceData:
         """Move to the image's pixels. A tile leaves what it cuts, and what fills half of it, to other windows."""
         window, whole = found.bboxes.new_tensor([view.window, self._windows[0]])
         boxes = found.bboxes * window.new_tensor(view.scale * 2) + window[:2].repeat(2)

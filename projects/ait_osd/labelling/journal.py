@@ -36,7 +36,7 @@ class Record:
     def of(cls, found: Detections, frame: int | None = None, time: float | None = None) -> "Record":
         boxes, scores = found.boxes.astype(float).round(2).tolist(), found.scores.astype(float).round(5).tolist()
         masks = None if found.cropped_masks is None else [mask.to_json() for mask in found.cropped_masks]
-        height, width = found.image.shape[1:]
+        width, height = found.searched.size
         return cls(width, height, found.names, boxes, scores, masks, list(found.truncated), frame, time)
 
     @property

@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from ait_osd.errors import InputError
 from ait_osd.files import atomic
-from ait_osd.images import read_image
+from ait_osd.images import read_image, to_pil
 from ait_osd.inference import Detections
 from ait_osd.inference.drawing import draw
 from ait_osd.labelling.journal import Journal, Record
@@ -104,7 +104,7 @@ class Worker:
             self._finish_video(source)
         elif step.frame is not None:
             if self._options.save_frames:
-                picture = Image.fromarray(found.image.permute(1, 2, 0).numpy())
+                picture = to_pil(found.image)
                 save_jpeg(picture, self._out / FRAMES / frame_name(source, step.frame), 95)
             self._journal.add(source, Record.of(found, step.frame, step.time))
         else:

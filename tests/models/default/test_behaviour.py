@@ -13,6 +13,7 @@ from scipy import ndimage
 from skimage import data, filters
 from torchvision.ops import box_iou
 
+from ait_osd.labelling.journal import Record
 from tests.scenes import thing
 from tests.support import command
 
@@ -135,3 +136,12 @@ def test_the_command_needs_no_model(tmp_path):
     COINS.save(photo := tmp_path / "coins.png")
     assert command("detect", photo, "--query", f"{photo}@303,14,367,75", "--out", tmp_path / "out") == 0
     assert 20 <= len(json.loads((tmp_path / "out/detections.json").read_text())["annotations"]) <= 24
+
+
+def test_an_encoded_file_holds_no_pixels_and_gives_the_same_masks(finder, tmp_path):
+    COINS.resize((1536, 1212)).save(path := tmp_path / "coins.png")
+    coin, encoded = finder.encode(path, [4 * side for side in COIN]), finder.encode_image(path)
+    assert 2e6 < encoded.nbytes < 3 * 1536 * 1212
+    found, expected = (finder.detect(image, coin, masks=True) for image in (encoded, path))
+    assert found.scores[0] == 1
+    assert Record.of(found) == Record.of(expected)

@@ -79,6 +79,9 @@ class OpenProposeAndMatch(ProposeAndMatch):
             results.append(InstanceData(bboxes=boxes[order], scores=scores, accepted=scores >= self.matcher.threshold))
         return results
 
+    def with_image(self, target: Target, image: Tensor) -> Target:
+        return Target(replace(target.proposals, image=image), target.embeddings)
+
     def segment(self, target: Target, instances: InstanceData) -> Tensor:
         """Any boxes will do, not only those of proposals."""
         boxes, rows = instances.bboxes.unique(dim=0, return_inverse=True)

@@ -59,6 +59,10 @@ class ProposeAndMatch(BaseModel, OneShotDetector):
     def capacity(self) -> int:
         return getattr(self.proposer, "capacity", super().capacity)
 
+    @property
+    def usual_threshold(self) -> float | None:
+        return getattr(self.matcher, "threshold", None)
+
     def encode_query(self, patches: Sequence[Patch]) -> list[Tensor]:
         return list(self.embedder.embed_examples(patches))
 

@@ -1,0 +1,104 @@
+"""An image as the model has read it, window by window."""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass, field, is_dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from mmengine.structures import InstanceData
+from torch import Tensor
+
+from ait_osd.errors import InputError
+from ait_osd.images import picture_digest, read_image
+from ait_osd.inference.tiling import Window
+from ait_osd.models import OneShotDetector, Query
+
+
+@dataclass
+class View:
+    """An encoded window. The point p of the pixels that the model saw lies at p x `scale` + `corner` in the image."""
+
+    window: Window
+    target: Any
+    scale: tuple[float, float]
+    _asked: Sequence[Query] = ()
+    _answers: Sequence[InstanceData] = ()
+
+    def match(self, model: OneShotDetector, queries: Sequence[Query]) -> Sequence[InstanceData]:
+        """The latest answer is kept, so that another threshold or other options cost no matching."""
+        if _examples(queries) != _examples(self._asked):
+            self._asked, self._answers = queries, model.match(self.target, queries)
+        return self._answers
+
+    @property
+    def corner(self) -> tuple[int, int]:
+        return self.window[:2]
+
+
+@dataclass(eq=False)
+class EncodedImage:
+    """What `OneShotInferencer.encode_image` returns. Of a file it keeps the path, and none of the pixels.
+
+    Attributes:
+        size: (width, height).
+        encoder: The `identity` of the inferencer that made it. Without one, it serves a single search, and keeps only
+            the latest view, so that memory does not grow with the number of tiles.
+    """
+
+    source: Tensor | Path = field(repr=False)
+    size: tuple[int, int]
+    encoder: str | None = None
+    views: dict[Window, View] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(cls, pixels: Tensor, encoder: str | None = None) -> "EncodedImage":
+        """With no window read yet."""
+        return cls(pixels, (pixels.shape[2], pixels.shape[1]), encoder)
+
+    @cached_property
+    def digest(self) -> str:
+        return picture_digest(read_image(self.source))
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that it holds. That grows when a search looks more closely at a crowd."""
+        storages = [tensor.untyped_storage() for tensor in _tensors([self.source, self.views]) if not tensor.is_meta]
+        return sum({storage.data_ptr(): storage.nbytes() for storage in storages}.values())
+
+    def read(self) -> Tensor:
+        pixels = read_image(self.source)
+        if pixels is not self.source and picture_digest(pixels) != self.digest:
+            raise InputError(f"{self.source} has changed since it was encoded. Encode it again.")
+        return pixels
+
+    def rely_on(self, path: str | PathLike) -> None:
+        """Let go of the pixels, which are those of this file."""
+        self.digest  # noqa: B018 (taken while they are at hand)
+        self.source = Path(path).absolute()
+
+    def without_views(self) -> "EncodedImage":
+        bare = copy(self)
+        bare.views = {}
+        return bare
+
+    def keep(self, view: View) -> None:
+        if not self.encoder:
+            self.views.clear()
+        self.views[view.window] = view
+
+
+def _examples(queries: Sequence[Query]) -> list[tuple]:
+    return [(query.name, [*map(id, query.positives)], [*map(id, query.negatives)]) for query in queries]
+
+
+def _tensors(value: Any) -> Iterator[Tensor]:
+    if isinstance(value, Tensor):
+        yield value
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _tensors(item)
+    elif isinstance(value, dict) or is_dataclass(value):
+        yield from _tensors(list((value if isinstance(value, dict) else vars(value)).values()))
