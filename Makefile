@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install browser demo test lint
 
 install: .venv/installed
 
@@ -13,7 +13,14 @@ install: .venv/installed
 demo: install
 	$(BIN)/python tools/demo.py
 
-test: install
+# The page's tests use an installed Chromium or Chrome. Without one: Debian's if we are root there, or Playwright's.
+browser: install
+	@command -v chromium || command -v chromium-browser || command -v google-chrome \
+	|| { [ "$$(id -u)" = 0 ] && grep -qs '^ID=debian' /etc/os-release \
+		&& apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium; } \
+	|| $(BIN)/playwright install --only-shell chromium
+
+test: install browser
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: install

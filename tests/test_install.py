@@ -40,6 +40,8 @@ def test_an_installed_copy_detects_with_a_config_that_inherits_from_ours(origin,
     for ours, theirs in ((ROOT / "configs", site / "ait_osd/configs"), (ROOT / "projects/ait_osd", site / "ait_osd")):
         assert all((theirs / file.relative_to(ours)).exists() for file in ours.rglob("*.py"))
     assert (site / "ait_osd/models/default/matcher.safetensors").is_file()
+    page = [{file.name for file in (root / "ait_osd/web/static").iterdir()} for root in (ROOT / "projects", site)]
+    assert page[0] == page[1]
     (site / "ait_osd/configs/only_here.py").write_text((ROOT / "tests/toy_config.py").read_text())
     (tmp_path / "mine.py").write_text(f"_base_ = 'ait_osd::only_here.py'\nload_from = {str(checkpoint)!r}")
     scene(LAYOUTS[0], 30)[0].save(tmp_path / "photo.jpg")

@@ -27,6 +27,9 @@ def cases(images: int, scale: float) -> Iterator[tuple[str, Callable[[], Cost]]]
     yield "transformers' OWL-ViT, Python, a pair", partial(probe, "transformers_call")
     yield "default, Python, an image with 20 names", partial(probe, "python_call", "default", names=20)
     yield "default, Python, an image with masks", partial(probe, "python_call", "default", masks=True)
+    yield "default, serve, a new example, 100 images", partial(probe, "reranking", "small.jpg", count=100)
+    yield "default, serve, a new threshold, 100 images", partial(probe, "reranking", "small.jpg", count=100, draw=False)
+    yield "default, serve, a new example, 10 of 12 megapixels", partial(probe, "reranking", "large.jpg", count=10)
     yield "AIT in eager fp32, Python, a pair", partial(probe, "eager_pair", "ait_voc.pth")
     yield "AIT, Python, an image with 8 names", partial(probe, "python_call", "ait_voc.pth", names=8)
     models = {"default": "default", "AIT": "ait_voc.pth", "CoAE": "coae_voc.pth", "DETR + Siamese": _DETR}

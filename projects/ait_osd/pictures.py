@@ -37,6 +37,16 @@ def read_picture(source: str | PathLike | Image.Image) -> Image.Image:
         return _in_rgb(picture)
 
 
+def read_preview(path: str | PathLike, side: int) -> Image.Image:
+    """What `read_picture` gives, scaled down to fit a square. A large JPEG is decoded at a fraction of its size."""
+    with _opened(path) as picture:
+        picture.draft(None, (side, side))
+        ImageOps.exif_transpose(picture, in_place=True)
+        preview = _in_rgb(picture)
+    preview.thumbnail((side, side))
+    return preview
+
+
 def picture_size(path: str | PathLike) -> tuple[int, int]:
     """The (width, height) that `read_picture` gives, from the header alone."""
     with _opened(path) as picture:

@@ -1,10 +1,16 @@
 """Each function times one interface, and returns the seconds for one unit of its work."""
 
+import shutil
+import subprocess
+import sys
 from collections.abc import Callable
+from pathlib import Path
 from statistics import median
+from tempfile import mkdtemp
 from time import perf_counter
 from typing import Any
 
+import httpx
 import numpy as np
 import torch
 import transformers
@@ -34,6 +40,31 @@ def python_call(model: str, image: str = "small.jpg", names: int = 1, masks: boo
     finder = OneShotInferencer(model)
     queries = [finder.encode(read_image("query.jpg")[:, i:], name=str(i)) for i in range(names)]
     return _median_time(lambda: finder.detect(image, queries, masks=masks))
+
+
+def reranking(photo: str, count: int, draw: bool = True) -> float:
+    """From a change to the last answer of `ait-osd serve`, with two names and `count` images that it has encoded."""
+    folder = Path(mkdtemp(dir="."))
+    for index in range(count):
+        shutil.copy(photo, folder / f"{index}.jpg")
+    call = str(Path(sys.executable).with_name("ait-osd")), "serve", str(folder), "--port", "0"
+    with subprocess.Popen(call, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            address = server.stdout.readline().split()[-1] if server.stdout else ""
+            client = httpx.Client(base_url=address, timeout=None, trust_env=False)
+            image, steps = client.get("/api/images").json()["images"][0]["id"], iter(range(100))
+
+            def change() -> None:
+                step = next(steps, 0)
+                boxes = {"a": [220, 20, 560, 460], "b": [100 + step * draw, 100, 300, 400]}
+                examples = [{"name": name, "image": image, "box": box} for name, box in boxes.items()]
+                client.post(
+                    "/api/search", json={"examples": examples, "threshold": 0.5 + step / 1000}
+                ).raise_for_status()
+
+            return _median_time(change)
+        finally:
+            server.terminate()
 
 
 @torch.no_grad()

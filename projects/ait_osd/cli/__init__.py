@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from ait_osd import __version__
-from ait_osd.cli import average, browse, detect, diagnose, experiment, publish
+from ait_osd.cli import average, browse, detect, diagnose, experiment, publish, serve
 from ait_osd.errors import InputError
 
 
@@ -16,6 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary, configure in (
         ("detect", "find a query's objects in images, folders and videos", detect.configure),
+        ("serve", "draw a box in a browser, and see its matches in a folder", serve.configure),
         ("train", "train the model of a config", experiment.configure_train),
         ("test", "evaluate a checkpoint", experiment.configure_test),
         ("browse", "draw the pairs that a config would train on", browse.configure),

@@ -1,16 +1,14 @@
 """`ait-osd detect`: images, folders and videos in; labels and drawn pictures out."""
 
 import os
-import zipfile
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import fields
 from pathlib import Path
 
 from ait_osd.cli.examples import FORM, check_examples, encode_examples, parse_example
+from ait_osd.cli.model import add_model_options, check_model
 from ait_osd.cli.startup import import_quickly
-from ait_osd.compat.config import config_path
-from ait_osd.errors import InputError
-from ait_osd.files import PUBLISHED, digest, is_hub_name
+from ait_osd.files import digest
 from ait_osd.options import FORMATS, Options
 
 
@@ -19,17 +17,15 @@ def configure(parser: ArgumentParser) -> None:
     add("sources", nargs="+", type=Path, metavar="SOURCE", help="an image, a video, or a folder to search recursively")
     add("--query", action="append", required=True, metavar=FORM, help="an example, or a file of saved queries")
     add("--not", dest="negatives", action="append", default=[], metavar=FORM, help="a look-alike to leave out")
-    add("--model", default="default", help="default, a checkpoint, its name on the hub, or a config that needs none")
+    add_model_options(parser)
     add("--threshold", type=_probability, metavar="T", help="the lowest score to report (default: the model decides)")
     add("--masks", action="store_true", help="also segment each object")
     add("--multi-label", action="store_true", help="score each name as if it were the only one")
     add("--max-detections", type=int, default=100, metavar="N", help="for each image and name (default: 100)")
-    add("--tile", type=int, metavar="PIXELS", help="the side of a tile, or 0 for none (default: by the image's size)")
     add("--format", dest="formats", action="append", default=[], choices=FORMATS, help="an export to write as well")
     add("--no-draw", action="store_true", help="write no drawn pictures or videos")
     add("--every", type=int, default=1, metavar="N", help="search every Nth frame of a video (default: 1)")
     add("--save-frames", action="store_true", help="write those frames as pictures")
-    add("--device", help="a PyTorch device (default: the GPU if there is one)")
     add("--out", type=Path, metavar="DIR", help="where the results go (default: a new folder in runs/)")
     add("--overwrite", action="store_true", help="replace results in DIR that are another call's, or were edited")
     parser.set_defaults(run=run)
@@ -42,7 +38,7 @@ def run(args: Namespace) -> int:
         draw=not args.no_draw, **{f.name: getattr(args, f.name) for f in fields(Options) if f.name in args}
     )
     positives, negatives = list(map(parse_example, args.query)), list(map(parse_example, args.negatives))
-    _check_model(args.model)
+    check_model(args.model)
     names = check_examples(positives, negatives)
     examples = [example.path for example in positives + negatives]
     job = Job(args.sources, names, options, args.out, _call(args), args.overwrite, examples)
@@ -62,25 +58,6 @@ def _call(args: Namespace) -> str:
     always = "sources", "query", "negatives", "model", "threshold", "masks", "multi_label", "max_detections", "no_draw"
     chosen = [key for key in ("tile", "every", "save_frames") if getattr(args, key) != getattr(Options, key)]
     return digest(Path.cwd(), {key: getattr(args, key) for key in (*always, *chosen)})
-
-
-def _check_model(model: str) -> None:
-    if model == "default" or is_hub_name(model):
-        return
-    path = Path(model, PUBLISHED) if Path(model).is_dir() else config_path(model)
-    if not path.is_file():
-        raise InputError(f"The model {path} does not exist. Give default, a checkpoint or a config.")
-    if path.suffix != ".py" and not _is_checkpoint(path):
-        raise InputError(f"{model} is cut short, or is no weights file of ait_osd. Use one that tools/train.py wrote.")
-
-
-def _is_checkpoint(path: Path) -> bool:
-    """A quick look, which spares loading PyTorch for a wrong file. `read_checkpoint` has the last word."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return any(b"format_version" in archive.read(name) for name in archive.namelist() if name.endswith(".pkl"))
-    except (zipfile.BadZipFile, OSError):
-        return False
 
 
 def _probability(text: str) -> float:

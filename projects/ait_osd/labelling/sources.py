@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from ait_osd.errors import InputError
 from ait_osd.files import digest, is_image_file, is_video_file
 from ait_osd.labelling.output import results_in
 
+_UNFIT_FOR_IDS = r"[/\\\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]"
 _LONGEST_NAME = 200  # in bytes, which leaves a frame's number and a suffix room within a file system's 255
 
 
@@ -41,33 +42,33 @@ def find_sources(given: Sequence[Path]) -> tuple[Path, list[Source]]:
         raise InputError("Give at least one image, video or folder.")
     paths = [Path(os.path.abspath(path)) for path in given]  # noqa: PTH100 (a link keeps its own name)
     root = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
-    files = dict.fromkeys(file for path in paths for file in (_walk(path) if path.is_dir() else [path]))
+    files = dict.fromkeys(file for path in paths for file in (walk(path) if path.is_dir() else [path]))
     if not files:
         raise InputError(f"There are no images or videos in {', '.join(map(str, given))}.")
+    return root, as_sources({file: file.relative_to(root).as_posix() for file in files})
 
+
+def as_sources(names: Mapping[Path, str]) -> list[Source]:
+    """Give files, whose `names` differ, their other names."""
     sources, drawn_names, stems = [], set[str](), set[str]()
-    for file in files:
-        name = file.relative_to(root).as_posix()
+    for file, name in names.items():
         folder, slash, base = name.rpartition("/")
         suffixes = (".mp4",) if is_video_file(file) else (".jpg", ".jpeg")
         drawn = folder + slash + _shortened(base)
         while not drawn.lower().endswith(suffixes) or drawn.casefold() in drawn_names:
             drawn += suffixes[0]
         # A list of ids is read line by line and stripped, and some file systems ignore case.
-        stem = _shortened(
-            re.sub(r"[/\\\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]", "_", name.removesuffix(file.suffix))
-        )
-        stem = stem.strip().lstrip(".")
+        stem = _shortened(re.sub(_UNFIT_FOR_IDS, "_", name.removesuffix(Path(name).suffix))).strip().lstrip(".")
         if not stem or stem.casefold() in stems:
             stem += f"_{digest(name)[:8]}"
         drawn_names.add(drawn.casefold())
         stems.add(stem.casefold())
         sources.append(Source(file, name, drawn, stem))
-    return root, sources
+    return sources
 
 
-def _walk(top: Path) -> Iterator[Path]:
-    """Leaves out what is hidden, and what any run has written."""
+def walk(top: Path) -> Iterator[Path]:
+    """The pictures and videos under `top`, without what is hidden and what any run has written."""
 
     def refuse(error: OSError) -> None:
         raise InputError(f"Cannot list {error.filename}: {error.strerror}.")

@@ -1,0 +1,119 @@
+"""The routes. docs/serve.md describes them."""
+
+from collections.abc import AsyncIterable, AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+from fastapi import APIRouter, FastAPI, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import StreamingResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.requests import ClientDisconnect
+
+from ait_osd import __version__
+from ait_osd.errors import InputError
+from ait_osd.files import digest
+from ait_osd.options import FORMATS
+from ait_osd.web.album import Album, NoSuchPhotoError, Photo
+from ait_osd.web.downloads import labels_file, queries_file
+from ait_osd.web.guard import MAX_UPLOAD, UPLOAD_PATH, Access, Guard, refusal
+from ait_osd.web.messages import answered, described, line
+from ait_osd.web.schema import Search
+from ait_osd.web.searcher import Searcher
+
+T = TypeVar("T")
+_LINES = "application/x-ndjson"
+
+
+def create_app(album: Album, searcher: Searcher, access: Access) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        album.close()
+
+    # FastAPI's own documentation pages load their scripts from the network.
+    app = FastAPI(title="ait-osd", version=__version__, lifespan=lifespan, docs_url=None, redoc_url=None)
+    app.add_middleware(Guard, access=access)
+    for kind in (InputError, RequestValidationError, ClientDisconnect):
+        app.add_exception_handler(kind, _explain)
+    app.include_router(_image_routes(album, searcher))
+    app.include_router(_search_routes(album, searcher))
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    return app
+
+
+def _image_routes(album: Album, searcher: Searcher) -> APIRouter:
+    router = APIRouter()
+
+    @router.get("/api/images")
+    def images() -> Response:
+        """List the folder again, and the uploads."""
+        album.scan()
+        folder = {"name": album.folder.name, "id": digest(album.folder)[:20]} if album.folder else None
+        listing = {"folder": folder, "images": list(map(described, album)), "skipped": album.skipped}
+        settings = {"threshold": searcher.finder.model.usual_threshold, "max_upload": MAX_UPLOAD}
+        return Response(line(listing | settings), media_type="application/json")
+
+    @router.post(UPLOAD_PATH)
+    async def upload(request: Request, name: Annotated[str, Query(max_length=255)]) -> dict:
+        """Add the picture that is the request's body."""
+        return described(await album.upload(name, request.stream()))
+
+    @router.get("/api/images/{image}")
+    def picture(image: str, side: Annotated[int, Query(ge=16, le=8192)] = 2048) -> Response:
+        """An upright JPEG whose longer side is at most `side`."""
+        keep = {"Cache-Control": "private, max-age=86400, immutable"}
+        return Response(album[image].preview(side), headers=keep, media_type="image/jpeg")
+
+    return router
+
+
+def _search_routes(album: Album, searcher: Searcher) -> APIRouter:
+    router = APIRouter(prefix="/api")
+
+    def chosen(search: Search) -> list[Photo]:
+        return list(album) if search.images is None else [album[image] for image in dict.fromkeys(search.images)]
+
+    @router.post("/prepare")
+    async def prepare() -> Response:
+        """Encode images ahead of a search, with a line of JSON for each."""
+        lines = (line({"image": photo.id}) async for photo in searcher.prepare(list(album)))
+        return StreamingResponse(lines, media_type=_LINES)
+
+    @router.post("/search")
+    async def search(search: Search) -> Response:
+        """A line of JSON for each image, as soon as it has been searched."""
+        answers = searcher.search(chosen(search), await searcher.queries(album, search), search)
+        return StreamingResponse((line(answered(*answer)) async for answer in answers), media_type=_LINES)
+
+    @router.post("/labels/{format}")
+    async def labels(format: str, search: Search, request: Request) -> Response:
+        """The export that `ait-osd detect --format` writes."""
+        if format not in FORMATS:
+            raise InputError(f"The formats are {', '.join(FORMATS)}.")
+        photos, queries = chosen(search), await searcher.queries(album, search)
+        answers = _while_connected(request, searcher.search(photos, queries, search))
+        return await labels_file(format, [query.name for query in queries], photos, answers)
+
+    @router.post("/queries")
+    async def queries(search: Search) -> Response:
+        """The encoded examples, for `ait-osd detect --query`."""
+        return queries_file(searcher.finder, await searcher.queries(album, search))
+
+    return router
+
+
+async def _while_connected(request: Request, items: AsyncIterable[T]) -> AsyncIterator[T]:
+    async for item in items:
+        if await request.is_disconnected():
+            raise ClientDisconnect
+        yield item
+
+
+def _explain(_: Request, error: Exception) -> Response:
+    """Every refusal is {"detail": a sentence}."""
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        return refusal(422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}.")
+    return refusal(404 if isinstance(error, NoSuchPhotoError) else 400, str(error))

@@ -1,0 +1,39 @@
+"""The JSON in answers. It is ASCII, so that a file name in any encoding gets through."""
+
+import json
+
+import cv2
+import numpy as np
+
+from ait_osd.errors import InputError
+from ait_osd.inference import Detections
+from ait_osd.labelling.journal import Record
+from ait_osd.masks import CroppedMask
+from ait_osd.web.album import Photo
+
+
+def line(content: dict) -> str:
+    return json.dumps(content, separators=(",", ":")) + "\n"
+
+
+def described(photo: Photo) -> dict:
+    return {"id": photo.id, "name": photo.name, "width": photo.size[0], "height": photo.size[1]}
+
+
+def answered(photo: Photo, found: Detections | InputError) -> dict:
+    """The figures are rounded as in the exports."""
+    if isinstance(found, InputError):
+        return {"image": photo.id, "error": str(found)}
+    record = Record.of(found)
+    matches = [
+        {"name": name, "box": box, "score": score} | ({"outline": _rings(mask)} if mask else {})
+        for name, box, score, mask in record.objects()
+    ]
+    return {"image": photo.id, "matches": matches, "truncated": record.truncated}
+
+
+def _rings(mask: CroppedMask) -> list[list[float]]:
+    """The borders of a mask's pieces and of their holes, each as x, y, x, y and so on."""
+    pixels = np.ascontiguousarray(mask.pixels, np.uint8)
+    contours, _ = cv2.findContours(pixels, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(mask.x, mask.y))
+    return [contour.ravel().tolist() for contour in contours]

@@ -1,0 +1,2 @@
+custom_imports = dict(imports=["tests.web.shades"])
+model = dict(type="Shades")
