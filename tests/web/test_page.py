@@ -15,7 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.blobs import BLUE, RED, assert_same_boxes
 from tests.support import ROOT, command
 from tests.web.shades import CONFIG
-from tests.web.support import as_png, photo, save_sideways
+from tests.web.support import SCENES, as_png, photo, save_sideways
 
 LAPTOP, PHONE = {"width": 1280, "height": 720}, {"width": 390, "height": 844}
 expect.set_options(timeout=30_000)
@@ -111,6 +111,7 @@ def test_draw_match_reject_export_and_reload(served_by_command, page, folder, tm
     options = "--model", CONFIG, "--masks", "--threshold", 0.7, "--out", tmp_path / "out"
     assert command("detect", folder, "--query", queries, *options) == 0
     assert labels.read_bytes() == (tmp_path / "out/detections.json").read_bytes()
+    assert [entry["name"] for entry in json.loads(labels.read_text())["categories"]] == ["red", "blue"]
     assert [entry["category_id"] for entry in json.loads(labels.read_text())["annotations"]] == [1, 2, 1, 1]
 
     page.reload()
@@ -159,6 +160,7 @@ def test_a_box_on_a_scaled_down_rotated_photo_is_in_its_upright_pixels(serve, pa
     assert_same_boxes([(x, y, x + width, y + height) for x, y, width, height in found], reds, 14)
     shown = page.locator(".box.match").bounding_box()
     assert (shown["x"], shown["y"]) == pytest.approx(on_screen(page, *reds[1][:2], size), abs=5)
+    assert page.locator(".frame img").bounding_box() == page.locator(".frame").bounding_box()
 
 
 def test_dropped_files_are_added_or_refused_and_their_names_stay_text(serve, page):
@@ -181,5 +183,20 @@ def test_dropped_files_are_added_or_refused_and_their_names_stay_text(serve, pag
     drag(page, (20, 30, 100, 110))
     page.reload()
     expect_counts(page, "1 match in 1 photo")
-    expect(page.locator(".box.example")).to_have_text(f"✓ {markup}")
+    expect(page.locator(".box.example")).to_have_text(f"{markup} ✓")
     expect(page.locator("img[src=x]")).to_have_count(0)
+
+
+@pytest.mark.parametrize("way", ["dropped", "chosen"])
+def test_a_folder_is_added_without_its_hidden_files(serve, page, folder, way):
+    photo([]).save(folder / "deeper/._hidden.png")
+    page.goto(str(serve(None).base_url))
+    expect(page.locator("#empty")).to_be_visible()
+    if way == "chosen":
+        page.locator("#folder-files").set_input_files(folder)
+    else:
+        session = page.context.new_cdp_session(page)
+        event = {"x": 600, "y": 300, "data": {"items": [], "files": [str(folder)], "dragOperationsMask": 1}}
+        for step in ("dragEnter", "dragOver", "drop"):
+            session.send("Input.dispatchDragEvent", event | {"type": step})
+    expect(page.locator("#gallery .caption span")).to_have_text([Path(name).name for name in SCENES])

@@ -7,7 +7,9 @@ export function names(work, results) {
   $("#add-name").onclick = () => {
     work.addName();
     draw();
-    $("#names li:last-child [type=text]").select();
+    const field = $("#names li:last-child [type=text]");
+    field.focus();
+    field.select();
   };
 
   // A row outlives changes to its name and examples, so that a click which ends the typing still lands.
@@ -34,7 +36,7 @@ function row(work, results, index) {
 
   radio.onchange = field.onfocus = choose;
   remove.onclick = () => work.removeName(index);
-  field.onkeydown = ({ key }) => key === "Enter" && field.blur();
+  field.addEventListener("keydown", ({ key }) => key === "Enter" && field.blur());
   field.onchange = () => {
     const [before, name] = [work.names[index].name, field.value.replace(/[\s\p{Cc}]+/gu, " ").trim()];
     if (name !== before && work.named(name)) tell(`The name “${name}” is taken.`);

@@ -33,7 +33,6 @@ export function viewer(work, results) {
     const others = matches.filter((match) => !examples.some((example) => stands(example, match)));
     const largestFirst = [...others, ...examples].sort((a, b) => area(b.box) - area(a.box));
     $("#boxes").replaceChildren(...largestFirst.map((item) => boxButton(work, image, item)));
-    $("#boxes").classList.toggle("crowded", matches.length > 30);
   });
 
   const showOutlines = whenChanged((matches) => {
@@ -64,8 +63,9 @@ function hint(work, answer) {
 
 function boxButton(work, image, { name, box, score, negative, index }) {
   const kind = index === undefined ? "match" : negative ? "negative" : "example";
-  const label = { match: `${name} ${score?.toFixed(2)}`, example: `✓ ${name}`, negative: `✗ not ${name}` }[kind];
-  const button = element("button", { className: `box ${kind}` }, element("span", {}, label));
+  const mark = { match: score?.toFixed(2), example: "✓", negative: "✗" }[kind];
+  const label = element("span", {}, element("i", {}, `${name} `), mark); // a small box shows the mark alone
+  const button = element("button", { className: `box ${kind}`, ariaLabel: label.textContent }, label);
   const choices = {
     "✓ Right: use as an example": () => work.addExample(name, image.id, inside(box, image)),
     "✗ Wrong": () => work.addExample(name, image.id, inside(box, image), true),
