@@ -5,3 +5,4 @@ model = _base_.plus.model
 model.roi_head.channels = 256
 model.train_cfg.rpn_proposal = dict(nms_pre=1000, max_per_img=150)
 train_dataloader = _base_.plus.train_dataloader
+optim_wrapper = dict(optimizer=dict(lr=1e-3))

@@ -10,5 +10,5 @@ plus = dict(
         train_cfg=dict(rcnn=dict(object_fraction=0.5), rpn_proposal=dict(max_per_img=900)),
     ),
     train_dataloader=dict(dataset=dict(absent_fraction=0.5)),
-    optim_wrapper=dict(optimizer=dict(_delete_=True, type="AdamW", lr=1e-4, weight_decay=1e-4)),
+    optim_wrapper=dict(optimizer=dict(_delete_=True, type="AdamW", lr=2.5e-4, weight_decay=1e-4)),
 )
