@@ -33,10 +33,11 @@ class Inside(NamedTuple):
 def look_inside(model: nn.Module, image: Tensor, example: Tensor) -> Inside:
     if not isinstance(model, SiameseRCNN):
         raise InputError(f"These figures are of AIT and CoAE, not of a {type(model).__name__}.")
-    [target], [query], head = model.encode_target([image]), model.encode_query([Patch(example)]), model.roi_head
+    [target], head = model.encode_target([image]), model.roi_head
+    apart = target.features, torch.stack(model.encode_query([Patch(example)]))
     with model.precision():
-        features, query, [proposals] = model.first_stage(target, query[None])
-        scores, order = head.predict(features, query, [proposals])[0].scores.sort(descending=True)
+        features, query, [proposals] = model.first_stage(target, apart[1])
+        scores, order = head.predict(features, query, [proposals], apart)[0].scores.sort(descending=True)
         rois = proposals[None, order]
         translated, query = head.translate(features, query, rois)
         results = rois[0], scores, query[0], head.pool(features, rois)[0], translated

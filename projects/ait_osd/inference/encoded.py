@@ -40,7 +40,7 @@ class View:
 
 @dataclass(eq=False)
 class EncodedImage:
-    """What `OneShotInferencer.encode_image` returns. Of a file it keeps the path, and none of the pixels.
+    """What `OneShotInferencer.encode_image` returns. Of a file it keeps the path in place of the pixels.
 
     Attributes:
         size: (width, height).
@@ -76,8 +76,7 @@ class EncodedImage:
 
     def rely_on(self, path: str | PathLike) -> None:
         """Let go of the pixels, which are those of this file."""
-        self.digest  # noqa: B018 (taken while they are at hand)
-        self.source = Path(path).absolute()
+        self.digest, self.source = picture_digest(self.read()), Path(path).absolute()
 
     def without_views(self) -> "EncodedImage":
         bare = copy(self)

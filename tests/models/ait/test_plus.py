@@ -10,6 +10,7 @@ from skimage import data
 from torch.testing import assert_close
 from torchvision.ops import roi_align
 
+from ait_osd import InputError
 from ait_osd.images import read_image
 from ait_osd.models import Patch
 from ait_osd.registry import MODELS, load_config
@@ -35,6 +36,8 @@ def test_the_new_layers_start_as_the_identity(model):
     assert_close(model.neck(target, query), (target, query))
     assert_close(head.translate(target, query, ROIS)[0], roi_align(target, list(ROIS), 7, 1 / 16, aligned=True))
     assert_close(head.proposal_attention(query), query)
+    with pytest.raises(InputError, match="query_size"):
+        head.translate(target, query[..., :6, :6], ROIS)
 
 
 @torch.no_grad()

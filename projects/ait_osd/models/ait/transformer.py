@@ -7,6 +7,7 @@ import torch
 from mmengine.model import constant_init
 from torch import Tensor, nn
 
+from ait_osd.errors import InputError
 from ait_osd.models.ait.spa import SelectiveParallelAttention
 from ait_osd.models.ait.tokens import to_map, to_tokens
 from ait_osd.models.shortcuts import in_pieces
@@ -62,7 +63,11 @@ class AdaptiveImageTransformer(nn.Module):
         tokens = self.decoder_attention(tokens, tokens, causal=self.causal)
         translated = in_pieces(partial(self._translate, tokens[:, None]), proposals, dim=1)
         translated = to_map(translated.flatten(0, 1), query)
-        return translated + pool(target).flatten(0, 1) if self.skip else translated, query
+        if not self.skip:
+            return translated, query
+        if proposals.shape[2] != tokens.shape[1]:
+            raise InputError("With skip=True, the model's query_size must be its RoI head's roi_size times its stride.")
+        return translated + pool(target).flatten(0, 1), query
 
     def _translate(self, query: Tensor, proposals: Tensor) -> Tensor:
         """From the query's tokens (B, 1, h * w, D) and the proposals' (B, R, 49, D) to (B, R, h * w, C)."""

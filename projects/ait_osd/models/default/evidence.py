@@ -40,7 +40,9 @@ class Things:
         cosines = votes = owl @ vocabulary.names.T
         if examples:
             votes = normalize(owl + vocabulary.second_opinion(described.dino)) @ vocabulary.names.T
-        names = normalize((votes * (_SHARPNESS / 2)).softmax(1))
+        # In place, here and in `Scene`: fresh memory for each step would take longer than the arithmetic.
+        names = votes.mul(_SHARPNESS / 2).exp_()
+        names /= names.norm(dim=1, keepdim=True)
         best = cosines.amax(1, keepdim=True)
         objectness = (best + raw.shift) * raw.scale
         size = raw.size.clamp(max=5) - 4
@@ -54,7 +56,7 @@ class Scene:
     def __init__(self, things: Things, boxes: Tensor) -> None:
         self.things, self.boxes = things, boxes
         described = things.described
-        self._name_scores = ((things.name_cosines + described.shift) * described.scale).sigmoid()
+        self._name_scores = (things.name_cosines + described.shift).mul_(described.scale).sigmoid_()
         self._typical = described.dino.mean(0)
         self._distinctive = normalize(described.dino - self._typical)
         self.traits = things.traits.clone()  # a proposal's size is told relative to the image, like all else about it
