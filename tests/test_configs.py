@@ -3,6 +3,7 @@
 import math
 
 import pytest
+import yaml
 
 from ait_osd.engine import OneShotRunner
 from ait_osd.registry import load_config
@@ -80,3 +81,14 @@ def test_the_ablation_rows_are_the_papers(name, neck, relation, sca):
     assert model.neck.type == neck
     assert (head.relation.type, head.relation.get("causal")) == relation
     assert bool(head.channel_attention) == sca
+
+
+def test_the_metafile_has_the_manuals_figures():
+    table = (ROOT / "docs/ait.md").read_text()
+    models = yaml.safe_load((ROOT / "configs/metafile.yml").read_text())["Models"]
+    assert models
+    for model in models:
+        config, seed = ROOT / model["Config"], model["Name"].rpartition("seed")[2]
+        figures = "{} | {} | {} / {} | {}".format(*model["Results"][0]["Metrics"].values())
+        assert config.is_file()
+        assert f"`{config.name}`, {seed} | 4,000 | 1 core | {figures} |" in table
