@@ -41,9 +41,10 @@ class Searcher:
         self, photos: Sequence[Photo], queries: Sequence[Query], search: Search
     ) -> AsyncIterator[tuple[Photo, Detections | InputError]]:
         """Encoded photos go early: they answer at once, and the others may push them out of the cache."""
+        options = search.options
         for photo in sorted(photos, key=lambda photo: (photo.id != search.first, photo.id not in self._images)):
             try:
-                yield photo, await self._in_turn(self._detect, photo, queries, search.options)
+                yield photo, await self._in_turn(self._detect, photo, queries, options)
             except InputError as error:
                 yield photo, error
 

@@ -1,12 +1,11 @@
 // The list of names, each with its count and its examples.
 
 import { pictureUrl } from "./api.js";
-import { $, coloured, counted, element, shape, tell, whenChanged } from "./dom.js";
+import { $, arrange, coloured, counted, element, shape, tell, whenChanged } from "./dom.js";
 
 export function names(work, results) {
   $("#add-name").onclick = () => {
     work.addName();
-    draw();
     const field = $("#names li:last-child [type=text]");
     field.focus();
     field.select();
@@ -16,12 +15,12 @@ export function names(work, results) {
   const rows = [];
 
   function draw() {
-    work.names.forEach((entry, index) => {
-      rows[index] ??= row(work, results, index);
-      rows[index].show(entry);
-      if (!rows[index].item.isConnected) $("#names").append(rows[index].item);
+    const items = work.names.map((entry, index) => {
+      const { item, show } = (rows[index] ??= row(work, results, index));
+      show(entry);
+      return item;
     });
-    for (const { item } of rows.splice(work.names.length)) item.remove();
+    arrange($("#names"), items);
   }
   return draw;
 }
