@@ -19,6 +19,7 @@ train_dataloader = dict(
         source=_base_.train_dataloader.dataset.source,
         query_pool=dict(min_side=12, min_area=24 * 24, per_class=30),
         cache="work_dirs/feature_cache",
+        min_items=100,
     ),
 )
 custom_hooks = [dict(type="CacheFeaturesHook")]
@@ -30,7 +31,7 @@ param_scheduler = [
     dict(type="LinearLR", start_factor=0.02, by_epoch=False, end=50),
     dict(type="CosineAnnealingLR", eta_min_ratio=0.01, convert_to_iter_based=True),
 ]
-default_hooks = dict(logger=dict(interval=200), checkpoint=dict(save_best=None))
+default_hooks = dict(logger=dict(interval=200))
 log_processor = dict(window_size=200)
 val_dataloader = val_evaluator = val_cfg = None
 

@@ -27,7 +27,7 @@ from ait_osd.evaluation import OneShotMetric
 from ait_osd.images import read_image
 from ait_osd.models import Patch, Query
 from ait_osd.models.checkpoint import load_model
-from ait_osd.models.weights import model_file
+from ait_osd.models.hub import model_file
 from ait_osd.registry import load_config
 
 GPU = torch.cuda.is_available()

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter, defaultdict
+from math import ceil
 from typing import Any, NamedTuple
 
 import torch
@@ -30,6 +31,8 @@ class Episodes(SplitDataset):
 
     Args:
         cache: The folder for the features: 1.1 MB for each image.
+        min_items: A smaller data set is repeated to this length, each time with other queries, so that an epoch
+            has enough steps to learn from.
         queries: For each image. Half are of classes that its source labels, but that it lacks.
         several: The share of queries with more than one example.
         repeated: The share of those that show one or two objects again and again, as frames of a video would.
@@ -41,6 +44,7 @@ class Episodes(SplitDataset):
     def __init__(
         self,
         cache: str,
+        min_items: int = 0,
         queries: int = 12,
         several: float = 0.35,
         repeated: float = 0.3,
@@ -49,7 +53,7 @@ class Episodes(SplitDataset):
         own_image: float = 0.5,
         **kwargs: Any,
     ) -> None:
-        self._folder, self.queries, self.repeated = cache, queries, repeated
+        self._folder, self.min_items, self.queries, self.repeated = cache, min_items, queries, repeated
         self.several, self.one_wrong, self.in_scene, self.own_image = several, one_wrong, in_scene, own_image
         super().__init__(**kwargs)
 
@@ -62,13 +66,14 @@ class Episodes(SplitDataset):
         for image in self.data_list:
             self._labelled[image["source"]] |= labels_in(image) & self.pools.keys()
             self._images_with.update(labels_in(image))
-        return [image for image in self.data_list if any(self._askable(image))]
+        images = [image for image in self.data_list if any(self._askable(image))]
+        return images * max(ceil(self.min_items / len(images)), 1)
 
     def encode(self, detector: Any) -> None:
         """Fill the cache, sharing the work among the processes, and read the examples."""
-        self._cache = FeatureCache(self._folder, detector.encoder_config)
-        images = list(map(self.get_data_info, range(len(self))))
-        work = [*images, *(example for pool in self.pools.values() for example in pool)]
+        self._cache = FeatureCache(self._folder, (detector.encoder_config, detector.encoder_weights()))
+        images = {image["img_path"]: image for image in map(self.get_data_info, range(len(self)))}
+        work = [*images.values(), *(example for pool in self.pools.values() for example in pool)]
         rank, processes = get_dist_info()
         for item in tqdm(work[rank::processes], "Encoding", disable=None if rank == 0 else True):
             self._cache.add(item, detector)
@@ -76,12 +81,11 @@ class Episodes(SplitDataset):
         for item in work:  # what other machines did, if they share no folder with this one
             self._cache.add(item, detector)
 
-        paths = {image["img_path"] for image in images}
         self._examples: dict[int, list[_Encoded]] = defaultdict(list)
         for label, pool in self.pools.items():
             for example in pool:
                 bare = self._cache.crop(example)
-                seen = _in_scene(example.box, self._cache.image(example.path)) if example.path in paths else None
+                seen = _in_scene(example.box, self._cache.image(example.path)) if example.path in images else None
                 self._examples[label].append(_Encoded(example.path, bare, bare if seen is None else seen))
 
     def objects(self, images: int = 1000, each: int = 80) -> Tensor:

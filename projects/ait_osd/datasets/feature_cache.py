@@ -15,10 +15,10 @@ from ait_osd.models import Patch
 
 
 class FeatureCache:
-    """One file for each image and each bare crop. Its name changes with the picture and with the encoder's config."""
+    """One file for each image and each bare crop. Its name changes with the picture and with the `encoder`."""
 
-    def __init__(self, folder: str, encoder_config: dict) -> None:
-        self.folder = Path(folder, digest(__version__, encoder_config)[:12])
+    def __init__(self, folder: str, encoder: object) -> None:
+        self.folder = Path(folder, digest(__version__, encoder)[:12])
         self.folder.mkdir(parents=True, exist_ok=True)
 
     def image(self, path: str) -> dict[str, Tensor]:

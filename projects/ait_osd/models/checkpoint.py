@@ -7,12 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from mmengine import ConfigDict, DefaultScope
 from torch import Tensor, nn
 
+from ait_osd.checkpoint_kind import refuse_mmengine_checkpoint
 from ait_osd.errors import InputError
-from ait_osd.files import PUBLISHED, is_hub_name
-from ait_osd.models.weights import fill, model_file, read_tensors
+from ait_osd.files import PUBLISHED, atomic, is_hub_name
+from ait_osd.models.hub import model_file
+from ait_osd.models.weights import fill, read_tensors
 from ait_osd.registry import MODELS, TASK_UTILS, load_config
 
 FORMAT_VERSION = 1
@@ -45,12 +48,32 @@ def plain(value: Any) -> Any:
     raise InputError(f"A checkpoint holds plain values only, not {value!r}. Refer to it by a registered name.")
 
 
+def in_our_format(checkpoint: dict, config: dict) -> dict:
+    """What mmengine's runner saves, without its Python objects, and with `config` as data in place of source text."""
+    meta = {key: value for key, value in checkpoint["meta"].items() if key != "cfg"}
+    info = {key: value for key, value in checkpoint["message_hub"]["runtime_info"].items() if key != "cfg"}
+    hub = {"log_scalars": {}, "runtime_info": info, "resumed_keys": dict.fromkeys(info, True)}
+    return plain(checkpoint | {"meta": meta, "message_hub": hub, "config": config, "format_version": FORMAT_VERSION})
+
+
+def write_checkpoint(checkpoint: dict, path: Path) -> None:
+    """Write a new file."""
+    if path.exists():
+        raise InputError(f"{path} exists. Choose another name.")
+    try:
+        with atomic(path) as partial, partial.open("wb") as file:
+            torch.save(checkpoint, file)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+
+
 def read_checkpoint(path: str | PathLike) -> dict[str, Any]:
     """Read a checkpoint that `tools/train.py` wrote, or a published one by its folder or its name on the hub."""
     if Path(path).is_dir():
         path = Path(path, PUBLISHED)
     elif isinstance(path, str) and is_hub_name(path):
         path = model_file(path, PUBLISHED)
+    refuse_mmengine_checkpoint(path)
     checkpoint = read_tensors(path)
     version = checkpoint.get("format_version") if isinstance(checkpoint, dict) else None
     if not isinstance(version, int):
@@ -66,7 +89,7 @@ def load_model(source: str | PathLike) -> nn.Module:
     if Path(source).suffix != ".py":
         return load_trained(source)
     config = load_config(source)
-    model = _build(config.model)
+    model = build_model(config.model)
     if config.get("load_from"):
         fill(model, read_checkpoint(config.load_from)["state_dict"], config.load_from)
     else:
@@ -77,7 +100,7 @@ def load_model(source: str | PathLike) -> nn.Module:
 def load_trained(path: str | PathLike) -> nn.Module:
     """Build the model in a checkpoint, in eval mode."""
     checkpoint = read_checkpoint(path)
-    model = _build(_vetted(checkpoint["config"]["model"], path))
+    model = build_model(_vetted(checkpoint["config"]["model"], path))
     fill(model, checkpoint["state_dict"], path)
     return model.eval()
 
@@ -89,7 +112,8 @@ def init_without_training(model: Any, config: str | PathLike) -> None:
     model.init_pretrained()
 
 
-def _build(config: dict) -> nn.Module:
+def build_model(config: dict) -> nn.Module:
+    """With random weights."""
     with DefaultScope.overwrite_default_scope("mmdet"):
         model = MODELS.build(ConfigDict(config))
     model.built_from = str(config)

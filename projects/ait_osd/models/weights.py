@@ -1,4 +1,4 @@
-"""Pretrained weights, from the Hugging Face hub or a local file. Nothing here runs code from a file."""
+"""Reading weights and putting them into a module. Nothing here runs code from a file."""
 
 import pickle
 from collections.abc import Mapping
@@ -9,27 +9,10 @@ from typing import Any
 
 import safetensors.torch
 import torch
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from torch import Tensor, nn
 
 from ait_osd.errors import InputError
-
-
-def model_file(source: str, filename: str) -> Path:
-    """Find `filename` of a model that is a local folder, or a name on the hub such as `timm/resnet50.tv_in1k`.
-
-    The network is used only for a file that has not been downloaded before.
-    """
-    if (Path(source) / filename).is_file():
-        return Path(source) / filename
-    try:
-        cached = try_to_load_from_cache(source, filename)
-        return Path(cached if isinstance(cached, str) else hf_hub_download(source, filename))
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"Cannot load {source}: there is no such file or folder with a {filename}, and huggingface.co did not "
-            f"supply it ({type(error).__name__}). Check the name and the network."
-        ) from error
+from ait_osd.models.hub import model_file
 
 
 def read_tensors(path: str | PathLike) -> Any:

@@ -10,7 +10,7 @@ from torchvision.ops import box_iou, nms
 
 from ait_osd import InputError
 from ait_osd.images import read_image
-from ait_osd.models import Patch, Query, weights
+from ait_osd.models import Patch, Query, hub
 from ait_osd.models.baseline import OwlImageGuided
 from ait_osd.models.default import LearnedMatcher, OwlProposer, SamMaskHead
 from ait_osd.models.default.descriptors import Descriptors
@@ -95,11 +95,11 @@ def test_a_query_is_answered_as_if_it_were_the_only_one(finder):
 def test_the_networks_load_offline_and_from_a_folder_but_not_from_the_wrong_one(finder, monkeypatch):
     assert finder.model.proposer.network
 
-    def no_network(*arguments):
+    def no_network(*arguments, **options):
         raise ConnectionError
 
-    monkeypatch.setattr(weights, "hf_hub_download", no_network)
-    folder = weights.model_file(OWL, "model.safetensors").parent
+    monkeypatch.setattr(hub, "hf_hub_download", no_network)
+    folder = hub.model_file(OWL, "model.safetensors").parent
     assert OwlProposer(str(folder)).input_size == 768
     with pytest.raises(InputError, match="network"):
         OwlProposer("nobody/never-downloaded").load()

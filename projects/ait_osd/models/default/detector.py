@@ -14,6 +14,7 @@ from torch import Tensor
 from ait_osd.errors import InputError
 from ait_osd.models.contract import Query
 from ait_osd.models.default.loss import Episode, matcher_losses
+from ait_osd.models.hub import weights_id
 from ait_osd.models.patches import Patch
 from ait_osd.models.precision import full_precision
 from ait_osd.models.segmenter.detector import ProposeAndMatch, Target
@@ -53,11 +54,15 @@ class OpenProposeAndMatch(ProposeAndMatch):
         """Queries do not depend on the matcher, so they outlive its fine-tuning."""
         return " + ".join(Path(part.source).name for part in (self.proposer, self.embedder.dino))
 
-    def forward(self, *episodes: Episode, mode: str = "loss") -> dict[str, Tensor]:  # type: ignore[override]
-        losses = [matcher_losses(self.matcher, episode) for episode in episodes]
-        return {name: torch.stack([terms[name] for terms in losses]) for name in losses[0]}
+    def encoder_weights(self) -> list[str]:
+        return [weights_id(part.source) for part in (self.proposer, self.embedder.dino)]
 
-    # Each pretrained network chooses its own precision, and the rest needs fp32.
+    # Each pretrained network chooses its own precision. The rest needs fp32: its exponentials overflow fp16.
+
+    def forward(self, *episodes: Episode, mode: str = "loss") -> dict[str, Tensor]:  # type: ignore[override]
+        with full_precision(self.matcher.vocabulary.names):
+            losses = [matcher_losses(self.matcher, episode) for episode in episodes]
+        return {name: torch.stack([terms[name] for terms in losses]) for name in losses[0]}
 
     def encode_query(self, patches: Sequence[Patch]) -> list[Tensor]:
         with full_precision(self.matcher.vocabulary.names):

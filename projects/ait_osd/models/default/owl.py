@@ -9,9 +9,9 @@ from torch.nn.functional import elu, normalize
 from torchvision.ops import box_convert
 
 from ait_osd.models.default.pretrained import Pretrained
+from ait_osd.models.hub import model_file
 from ait_osd.models.patches import stretch
 from ait_osd.models.segmenter import Proposals
-from ait_osd.models.weights import model_file
 from ait_osd.registry import MODELS
 
 _TYPICAL_COSINE = 0.4  # between an object's embedding and that of its name

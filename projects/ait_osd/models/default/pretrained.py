@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
 from ait_osd.errors import InputError
+from ait_osd.models.hub import model_file
 from ait_osd.models.precision import fast_dtype
-from ait_osd.models.weights import model_file
 
 _ATTENTION = "ait_osd"
 

@@ -6,7 +6,8 @@ import re
 import torch
 from torch import Tensor
 
-from ait_osd.models.weights import model_file, read_weights
+from ait_osd.models.hub import model_file
+from ait_osd.models.weights import read_weights
 
 # Applied in order. The alternatives cover files saved before and since transformers 5.
 _RENAMES = [
