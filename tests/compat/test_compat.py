@@ -6,6 +6,7 @@ import torch
 import torchvision
 from mmcv import ops
 from mmengine import Config
+from mmengine.utils.dl_utils import mmcv_full_available
 
 from ait_osd import compat
 
@@ -34,11 +35,22 @@ def test_another_op_is_refused_by_name():
         ops.box_iou_rotated(torch.ones(1, 5), torch.ones(1, 5))
 
 
-def test_a_compiled_mmcv_is_left_alone(tmp_path):
+@pytest.mark.parametrize(
+    ("ext", "nms", "warning"),
+    [("def nms(): pass", "mmcv._ext", ""), ("raise ImportError('undefined symbol')", "ait_osd.compat.ops", "symbol")],
+)
+def test_a_compiled_mmcv_is_used_if_it_loads(tmp_path, ext, nms, warning):
     (tmp_path / "mmcv").mkdir()
     (tmp_path / "mmcv/__init__.py").touch()
-    (tmp_path / "mmcv/_ext.py").write_text("nms = 'compiled'")
-    assert python("import ait_osd, mmcv._ext as ext; print(ext.nms)", cwd=tmp_path).stdout == "compiled\n"
+    (tmp_path / "mmcv/_ext.py").write_text(ext)
+    done = python("import ait_osd, mmcv._ext as ext; print(ext.nms.__module__, callable(ext.newer_op))", cwd=tmp_path)
+    assert done.stdout == f"{nms} True\n"
+    assert warning in done.stderr
+
+
+def test_mmengine_needs_no_find_loader(monkeypatch):
+    monkeypatch.delattr("pkgutil.find_loader", raising=False)
+    assert mmcv_full_available()
 
 
 @pytest.mark.parametrize(

@@ -104,7 +104,7 @@ def test_amp_and_auto_scale_lr(in_project, tmp_path):
     with hook:
         flags = "--amp", "--auto-scale-lr"
         assert command("train", TOY, "--work-dir", tmp_path, *flags, *short(1, "auto_scale_lr.base_batch_size=8")) == 0
-    assert (types != {torch.float32}) == reduced_precision_is_fast()
+    assert (types != {torch.float32}) == reduced_precision_is_fast("cpu")
     groups = torch.load(tmp_path / "iter_1.pth", weights_only=True)["optimizer"]["param_groups"]
     assert max(group["initial_lr"] for group in groups[:-1]) == pytest.approx(3e-4 / 4)
 
@@ -127,6 +127,7 @@ def test_two_machines_train_on_pairs_without_a_positive(in_project, tmp_path):
         for rank in "01"
     ]
     output, _ = map(finish, nodes)
-    assert "GPU number: 2" in output
+    assert "Processes: 2" in output
+    assert "GPU number" not in output
     assert re.findall(r" loss_bbox: (\S+)", output) == ["0.0000"] * 3
     assert (tmp_path / "0/iter_3.pth").exists()

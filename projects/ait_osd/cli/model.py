@@ -1,9 +1,9 @@
 """The options that choose and run a model, which `detect` and `serve` share."""
 
-import zipfile
 from argparse import ArgumentParser
 from pathlib import Path
 
+from ait_osd.checkpoint_kind import is_our_checkpoint, refuse_mmengine_checkpoint
 from ait_osd.compat.config import config_path
 from ait_osd.errors import InputError
 from ait_osd.files import PUBLISHED, is_hub_name
@@ -12,7 +12,7 @@ from ait_osd.files import PUBLISHED, is_hub_name
 def add_model_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--model", default="default", help="default, a checkpoint, its name on the hub, or a config that needs none")
-    add("--device", help="a PyTorch device (default: the GPU if there is one)")
+    add("--device", help="cpu, cuda or cuda:N (default: the GPU if there is one)")
     add("--tile", type=int, metavar="PIXELS", help="the side of a tile, or 0 for none (default: by the image's size)")
 
 
@@ -22,14 +22,6 @@ def check_model(model: str) -> None:
     path = Path(model, PUBLISHED) if Path(model).is_dir() else config_path(model)
     if not path.is_file():
         raise InputError(f"The model {path} does not exist. Give default, a checkpoint or a config.")
-    if path.suffix != ".py" and not _is_checkpoint(path):
+    if path.suffix != ".py" and not is_our_checkpoint(path):
+        refuse_mmengine_checkpoint(path)
         raise InputError(f"{model} is cut short, or is no weights file of ait_osd. Use one that tools/train.py wrote.")
-
-
-def _is_checkpoint(path: Path) -> bool:
-    """A quick look, which spares loading PyTorch for a wrong file. `read_checkpoint` has the last word."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return any(b"format_version" in archive.read(name) for name in archive.namelist() if name.endswith(".pkl"))
-    except (zipfile.BadZipFile, OSError):
-        return False

@@ -2,23 +2,31 @@
 
 import sys
 from collections.abc import Callable
+from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, NoReturn
+from warnings import warn
 
 import torch
 import torchvision
 from torch import Tensor
 
+_NAME = "mmcv._ext"
+
 
 def install() -> None:
-    """Serve the functions below as `mmcv._ext`."""
-    module = ModuleType("mmcv._ext")
-    module.__spec__ = ModuleSpec(module.__name__, None)
-    vars(module).update(
-        nms=_nms, roi_align_forward=_roi_align_forward, roi_align_backward=_roi_align_backward, __getattr__=_missing_op
-    )
-    sys.modules[module.__name__] = module
+    """Serve the functions below as `mmcv._ext`, unless a compiled one loads."""
+    try:
+        module = import_module(_NAME)
+    except ImportError as error:
+        if not isinstance(error, ModuleNotFoundError):
+            warn(f"The compiled mmcv does not load, so torchvision's ops take its place: {error}", stacklevel=1)
+        module = sys.modules[_NAME] = ModuleType(_NAME)
+        module.__spec__ = ModuleSpec(_NAME, None)
+        vars(module).update(nms=_nms, roi_align_forward=_roi_align_forward, roi_align_backward=_roi_align_backward)
+    # mmcv asks for every op as it is imported, and one compiled from another version may lack some.
+    vars(module)["__getattr__"] = _missing_op
 
 
 def _missing_op(name: str) -> Callable[..., NoReturn]:
@@ -26,7 +34,7 @@ def _missing_op(name: str) -> Callable[..., NoReturn]:
         raise AttributeError(name)
 
     def refuse(*args: Any, **kwargs: Any) -> NoReturn:
-        raise NotImplementedError(f"The op {name!r} is not in mmcv-lite. Install a compiled mmcv 2.1 to use it.")
+        raise NotImplementedError(f"The op {name!r} is not in this mmcv. Install a compiled mmcv 2.1 to use it.")
 
     return refuse
 

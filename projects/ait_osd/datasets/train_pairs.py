@@ -3,9 +3,12 @@
 import random
 from collections import Counter
 from typing import Any
+from warnings import warn
 
 from ait_osd.datasets.split import SplitDataset, labels_in
 from ait_osd.registry import DATASETS
+
+_ATTEMPTS = 20
 
 
 @DATASETS.register_module()
@@ -13,6 +16,7 @@ class TrainPairs(SplitDataset):
     """The images that hold a seen class, with the boxes of all seen classes and none of the unseen.
 
     The query's class is one of the image's, drawn in inverse proportion to its number of objects in the data set.
+    If a random crop or warp removes all objects of that class, the pipeline runs again.
 
     Args:
         strict: Drop the images that hold an unseen object. Otherwise such objects are background.
@@ -39,7 +43,16 @@ class TrainPairs(SplitDataset):
     def prepare_data(self, idx: int) -> Any:
         image = self.get_data_info(idx)
         label = self._draw_label(image)
-        return self.pipeline(image | {"query_label": label, "query_example": random.choice(self.pools[label])})
+        pair = image | {"query_label": label, "query_example": random.choice(self.pools[label])}
+        for _ in range(_ATTEMPTS):
+            if (item := self.pipeline(dict(pair))) is not None:
+                return item
+        warn(
+            f"The pipeline removed every {self.classes[label]} from {image['img_path']} in {_ATTEMPTS} attempts, so "
+            "another pair takes its place. If this is frequent, crop less.",
+            stacklevel=1,
+        )
+        return None
 
     def _draw_label(self, image: dict) -> int:
         absent = sorted(self.pools.keys() - labels_in(image, crowds=True))

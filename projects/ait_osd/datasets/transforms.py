@@ -77,9 +77,12 @@ class AugmentCrop(BaseTransform):
 
 @TRANSFORMS.register_module()
 class PackPairInputs(PackDetInputs):
-    """Adds `query` and `query_label` to the data sample."""
+    """Adds `query` and `query_label` to the data sample. Gives None if augmentation removed all of that class."""
 
-    def transform(self, results: dict) -> dict:
-        packed = super().transform(results)
-        packed["data_samples"].set_data({"query": results["query"], "query_label": results["query_label"]})
+    def transform(self, results: dict) -> dict | None:
+        packed, label = super().transform(results), results["query_label"]
+        annotated = any(item["bbox_label"] == label and not item["ignore_flag"] for item in results["instances"])
+        if annotated and label not in packed["data_samples"].gt_instances.labels:
+            return None
+        packed["data_samples"].set_data({"query": results["query"], "query_label": label})
         return packed

@@ -7,16 +7,17 @@ from typing import Any
 
 import torch
 from mmengine.dataset import InfiniteSampler
-from mmengine.runner import IterBasedTrainLoop, TestLoop, ValLoop, autocast
+from mmengine.runner import IterBasedTrainLoop, Runner, TestLoop, ValLoop, autocast
 from mmengine.runner.base_loop import BaseLoop
 from torch import Tensor
 
 from ait_osd.datasets.pools import Example
 from ait_osd.datasets.test_pairs import TestImage
 from ait_osd.engine.runner import bare_model
+from ait_osd.errors import InputError
 from ait_osd.models import Patch, Query
 from ait_osd.models.shortcuts import with_folded_norms
-from ait_osd.registry import LOOPS
+from ait_osd.registry import LOOPS, METRICS
 
 MAX_DETECTIONS = 100
 """For each pair, as the VOC and COCO protocols have it."""
@@ -39,18 +40,22 @@ class _PairLoop(BaseLoop):
 
     def __init__(
         self,
-        *args: Any,
+        runner: Runner,
+        dataloader: Any,
+        evaluator: Any,
         masks: bool = False,
         min_score: float = 0.0,
         bare_queries: bool = False,
         cached_queries: int = 4096,
         **kwargs: Any,
     ) -> None:
-        super().__init__(*args, **kwargs)
+        _refuse_stock_metrics(evaluator if isinstance(evaluator, list) else [evaluator])
+        super().__init__(runner, dataloader, evaluator, **kwargs)
         self.masks, self.min_score, self.bare_queries = masks, min_score, bare_queries
         self._encoded = lru_cache(cached_queries)(self._encode)
 
     def run(self) -> dict:
+        _refuse_stock_metrics(self.evaluator.metrics)  # the --out of MMDetection's test.py adds one late
         self.detector = with_folded_norms(bare_model(self.runner))
         if self.masks:
             self.detector.check_can_segment()
@@ -87,6 +92,17 @@ class _PairLoop(BaseLoop):
                 found.masks = self.detector.segment(target, found)
             answers.append(found)
         return answers
+
+
+def _refuse_stock_metrics(metrics: Sequence[Any]) -> None:
+    """Each is a metric or its config."""
+    for metric in metrics:
+        kind = METRICS.get(str(metric.get("type"))) if isinstance(metric, dict) else type(metric)
+        if getattr(kind, "__module__", "").startswith("mmdet."):
+            raise InputError(
+                f"{kind.__name__} takes one result for each image, and one-shot detection has one for each image and "
+                'query. Use OneShotMetric with rule="coco" or "voc", and `ait-osd test --out` to keep results.'
+            )
 
 
 @LOOPS.register_module()

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
+from mmengine.device import get_device
 from mmengine.optim import AmpOptimWrapper, OptimWrapper
 from torch import nn
 
@@ -15,9 +16,9 @@ from ait_osd.registry import OPTIM_WRAPPERS
 @OPTIM_WRAPPERS.register_module("MixedPrecisionOptimWrapper")
 def mixed_precision_wrapper(**kwargs: Any) -> OptimWrapper:
     """fp16 with loss scaling on a GPU, bf16 on a CPU that has it natively, and fp32 on any other."""
-    if torch.cuda.is_available():
+    if get_device() == "cuda":
         return AmpOptimWrapper(**kwargs)
-    return _CpuAutocastWrapper(**kwargs) if reduced_precision_is_fast() else OptimWrapper(**kwargs)
+    return _CpuAutocastWrapper(**kwargs) if reduced_precision_is_fast("cpu") else OptimWrapper(**kwargs)
 
 
 class _CpuAutocastWrapper(OptimWrapper):

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from mmengine import RUNNERS
 from mmengine.dist import master_only
 from mmengine.hooks import Hook
 from mmengine.model import is_model_wrapper
@@ -11,10 +12,10 @@ from mmengine.runner import Runner
 from mmengine.runner.checkpoint import load_state_dict
 from torch import nn
 
-from ait_osd.compat.runner import GlooRunner
-from ait_osd.models.checkpoint import FORMAT_VERSION, init_without_training, plain, read_checkpoint
+from ait_osd.compat.runner import DeviceRunner
+from ait_osd.engine.checks import check_channel_order, check_warm_up
+from ait_osd.models.checkpoint import in_our_format, init_without_training, plain, read_checkpoint
 from ait_osd.models.weights import fill
-from ait_osd.registry import RUNNERS
 
 
 def bare_model(runner: Runner) -> nn.Module:
@@ -22,13 +23,19 @@ def bare_model(runner: Runner) -> nn.Module:
     return runner.model.module if is_model_wrapper(runner.model) else runner.model
 
 
-@RUNNERS.register_module()
-class OneShotRunner(GlooRunner):
+@RUNNERS.register_module()  # in mmengine's registry: MMDetection's tools build the runner before they set their scope
+class OneShotRunner(DeviceRunner):
     """Reads and writes the format of `ait_osd.models.checkpoint`."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.register_hook(_PlainCheckpointHook(plain(self.cfg.to_dict())), priority="LOWEST")
+        check_channel_order(self.cfg, bare_model(self))
+
+    def build_param_scheduler(self, scheduler: Any) -> Any:
+        schedulers = super().build_param_scheduler(scheduler)
+        check_warm_up(schedulers, self.max_iters)
+        return schedulers
 
     def test(self) -> dict:
         """Evaluate, with every weight loaded: a checkpoint that does not fit is an error."""
@@ -67,11 +74,7 @@ class _PlainCheckpointHook(Hook):
         self.config = config
 
     def before_save_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
-        del checkpoint["meta"]["cfg"]  # the config as Python source
-        hub = checkpoint["message_hub"]
-        info = {key: value for key, value in hub["runtime_info"].items() if key != "cfg"}
-        hub.update(log_scalars={}, runtime_info=info, resumed_keys=dict.fromkeys(info, True))
-        checkpoint.update(plain(checkpoint), config=self.config, format_version=FORMAT_VERSION)
+        checkpoint.update(in_our_format(checkpoint, self.config))
 
     def after_load_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
         # mmengine deletes the best checkpoint on record when it finds a better one: never another run's.
@@ -80,3 +83,14 @@ class _PlainCheckpointHook(Hook):
             if not Path(info[key]).resolve().is_relative_to(Path(runner.work_dir).resolve()):
                 del info[key]
                 info.pop(key.replace("best_ckpt", "best_score"), None)
+
+
+def _from_cfg(cls: type[Runner], cfg: Any) -> Runner:
+    """`Runner.from_cfg` ignores `runner_type`. Let it build ours where a config names that, as the tools do."""
+    named = RUNNERS.get(name) if isinstance(name := cfg.get("runner_type"), str) else name
+    ours = cls is Runner and isinstance(named, type) and issubclass(named, OneShotRunner)
+    return named.from_cfg(cfg) if ours else _stock_from_cfg(cls, cfg)
+
+
+_stock_from_cfg = Runner.from_cfg.__func__
+Runner.from_cfg = classmethod(_from_cfg)

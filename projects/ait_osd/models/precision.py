@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 
 
-def reduced_precision_is_fast() -> bool:
+def reduced_precision_is_fast(device: torch.device | str) -> bool:
     """True on a GPU, and on a CPU with native bf16. Other CPUs emulate it, more slowly than fp32."""
-    return torch.cuda.is_available() or fast_dtype(torch.device("cpu")) != torch.float32
+    return fast_dtype(torch.device(device)) != torch.float32
 
 
 def use_channels_last(model: nn.Module) -> None:

@@ -10,7 +10,7 @@ from mmdet.structures import DetDataSample
 from mmengine import ConfigDict
 from mmengine.model import BaseModel
 from mmengine.structures import InstanceData
-from torch import Tensor
+from torch import Tensor, nn
 from torchvision.ops import clip_boxes_to_image, nms
 
 from ait_osd.errors import InputError
@@ -56,7 +56,7 @@ class SiameseRCNN(BaseModel, OneShotDetector):
         self.train_cfg, self.test_cfg, self.query_size, self.pretrained = train_cfg, test_cfg, query_size, pretrained
         self.reduced_precision, self.stretch_query = reduced_precision, stretch_query
         self.backbone = MODELS.build(backbone)
-        self.neck = MODELS.build(neck)
+        self.neck = _build_co_attention(neck)
         self.rpn_head = MODELS.build(dict(rpn_head, train_cfg=train_cfg.rpn, test_cfg=test_cfg.rpn))
         self.roi_head = MODELS.build(dict(roi_head, train_cfg=train_cfg.rcnn))
         use_channels_last(self)
@@ -164,3 +164,13 @@ class SiameseRCNN(BaseModel, OneShotDetector):
         found.accepted = found.scores >= self.usual_threshold
         found = found[(found.bboxes[:, 2:] > found.bboxes[:, :2]).all(1)]
         return found[nms(found.bboxes, found.scores, self.test_cfg.nms_iou)]
+
+
+def _build_co_attention(neck: dict) -> nn.Module:
+    kind = MODELS.get(neck["type"]) if isinstance(neck["type"], str) else neck["type"]
+    if getattr(kind, "__module__", "").startswith("mmdet.models.necks"):
+        raise InputError(
+            f"{kind.__name__} cannot be the neck of AIT or CoAE, which mixes one feature map with the query's. Use "
+            "MultiHeadCoAttention or NonLocalCoAttention. For small objects, lower the RPN's anchor scales."
+        )
+    return MODELS.build(neck)

@@ -14,7 +14,6 @@ from ait_osd.models.segmenter import Proposals
 from ait_osd.registry import MODELS
 
 _COLOUR_GRID = 96
-_WHOLE = torch.tensor([[0.0, 0.0, 1.0, 1.0]])
 
 
 @MODELS.register_module()
@@ -79,7 +78,7 @@ class OwlDinoEmbedder(nn.Module):
 
         views, box = mirrored_views(crop, self.dino_view, 1.0)
         dino = pool(self.dino(views).mean(0), box[None].to(owl.device))
-        colour = pool(colour_bins(crop), _WHOLE).to(owl.device)
+        colour = pool(colour_bins(crop).to(owl.device), owl.new_tensor([[0, 0, 1, 1]]))
         geometry = _geometry(owl.new_tensor([crop.shape[:0:-1]]), in_scene=False)
         return Descriptors(shift, scale, *geometry, colour, normalize(owl), normalize(dino)).pack()[0]
 
