@@ -7,7 +7,7 @@ import pytest
 import torch
 from mmdet.datasets import CocoDataset
 
-from ait_osd import datasets
+from ait_osd import InputError, datasets
 from ait_osd.datasets.split import shuffled
 from ait_osd.registry import load_config
 from tests.scenes import LAYOUTS, voc_xml, write_coco, write_voc
@@ -143,3 +143,25 @@ def test_a_triplet_is_two_images_of_a_seen_class_and_another_class(coco, monkeyp
         assert labels[0] == labels[1] != labels[2]
         assert all(example in dataset.examples[label] for example, label in zip(triplet["crops"], labels, strict=True))
         assert "cat" not in [dataset.classes[label] for label in labels]
+
+
+def test_several_examples_apply_to_the_published_protocol_too(tmp_path):
+    source = write_coco(tmp_path, "val", LAYOUTS * 2)
+    dataset = datasets.TestPairs(source=source, several=[(3, 0), (3, 1)])
+    for protocol, wrong in (("published_3_examples", 0), ("published_3_examples_1_wrong", 1)):
+        for single, several in zip(pairs_of(dataset, 0, "published"), pairs_of(dataset, 0, protocol), strict=True):
+            examples = {several.example, *several.further}
+            assert (several.example, len(examples)) == (single.example, 3)
+            assert len(examples - {*dataset.pools[single.label]}) == wrong
+    for several in ([3], [(2, 2)]):
+        with pytest.raises(InputError, match="several"):
+            datasets.TestPairs(source=source, several=several)
+
+
+def test_a_list_of_ids_chooses_a_sources_images(coco, tmp_path):
+    (listing := tmp_path / "ids.txt").write_text("142\r\n139\r\n\r\n")
+    dataset = datasets.SplitDataset(coco | dict(image_ids=str(listing)))
+    assert [image["img_id"] for image in map(dataset.get_data_info, range(len(dataset)))] == [142, 139]
+    listing.write_text("7")
+    with pytest.raises(InputError, match="lists the image '7'"):
+        datasets.SplitDataset(coco | dict(image_ids=str(listing)))

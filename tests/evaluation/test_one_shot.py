@@ -13,7 +13,9 @@ from pycocotools.cocoeval import COCOeval
 
 from ait_osd import datasets
 from ait_osd.evaluation import DecisionMetric, OneShotMetric
-from ait_osd.evaluation.average_precision import RULES, Search
+from ait_osd.evaluation.average_precision import RULES
+from ait_osd.evaluation.coco import SUMMARY, CocoOutcome, summary
+from ait_osd.evaluation.search import Search
 from ait_osd.masks import encode_masks
 from tests.scenes import HEIGHT, LAYOUTS, WIDTH, write_coco
 
@@ -64,6 +66,32 @@ def test_voc_needs_more_than_half_overlap():
     assert scores == pytest.approx([0, 1])
 
 
+@given(st.integers(0, 10_000))
+def test_cocos_summary_equals_pycocotools_with_crowds_and_objects_of_every_size(seed):
+    rng, truth, found, outcomes = np.random.default_rng(seed), [], [], []
+    for image, count in enumerate((6, 0, 3, 1)):
+        objects = np.hstack([rng.uniform(0, 60, (count, 2)), rng.choice([28, 36, 90, 110], (count, 1)).repeat(2, 1)])
+        boxes = np.vstack([objects.repeat(3, 0) * rng.uniform(0.85, 1.15, (3 * count, 4)), [[0, 0, 30, 30]]])
+        scores, crowds = rng.random(len(boxes)).round(1), rng.random(count) < 0.2
+        areas, where = objects[:, 2] ** 2 * rng.uniform(0.6, 1, count), dict(image_id=image, category_id=1)
+        own = [dict(where, bbox=[*b], area=a, iscrowd=int(c)) for b, a, c in zip(objects, areas, crowds, strict=True)]
+        truth += own
+        found += [dict(where, bbox=[*box], score=score) for box, score in zip(boxes, scores, strict=True)]
+        for corners in (objects, boxes):
+            corners[:, 2:] += corners[:, :2]
+        items = [dict(bbox=b, area=a, ignore_flag=c) for b, a, c in zip(objects, areas, crowds, strict=True)]
+        outcomes.append(CocoOutcome.of(Search((200, 200), items, boxes, scores, scores > 0)))
+    coco = COCO()
+    annotations = [item | dict(id=number) for number, item in enumerate(truth, 1)]
+    coco.dataset = dict(
+        info={}, images=[dict(id=i) for i in range(4)], categories=[dict(id=1)], annotations=annotations
+    )
+    coco.createIndex()
+    evaluation = COCOeval(coco, coco.loadRes(found), "bbox")
+    evaluation.evaluate(), evaluation.accumulate(), evaluation.summarize()
+    np.testing.assert_allclose(np.nan_to_num(summary(outcomes), nan=-1), evaluation.stats[[0, 2, 3, 4, 5]])
+
+
 def evaluate(dataset, answer, kind=OneShotMetric):
     metric = kind("coco")
     metric.dataset_meta = dataset.metainfo
@@ -102,12 +130,14 @@ def test_box_and_mask_ap_equal_pycocotools_run_by_run(tmp_path):
         evaluation = COCOeval(truth, truth.loadRes(found), kind)
         evaluation.params.catIds = truth.getCatIds(names)
         evaluation.evaluate(), evaluation.accumulate(), evaluation.summarize()
-        return 100 * evaluation.stats[1]
+        return 100 * evaluation.stats
 
     metrics = evaluate(dataset, answer)
     for group, names in (("seen", ["person", "cup", "motorcycle"]), ("unseen", ["cat"])):
         for key, kind in ((f"{group}_mAP", "bbox"), (f"{group}_mask_mAP", "segm")):
-            expected = [reference(found, names, kind) for found in runs]
+            overall, expected, strict, *sizes = np.array([reference(found, names, kind) for found in runs]).T[:6]
+            for name, values in zip(SUMMARY, (overall, strict, *sizes), strict=True):
+                assert metrics.get(f"{key}_{name}", -100) == pytest.approx(values.mean())  # pycocotools' mark for none
             assert 1 < metrics[key] < 99
             assert (metrics[key], metrics[f"{key}_std"]) == pytest.approx((np.mean(expected), np.std(expected)))
 
@@ -165,4 +195,6 @@ def test_further_examples_come_from_other_images_and_a_wrong_one_from_another_cl
         ("all_images", 1, 0): 300,
         ("5_examples", 5, 4): 300,
         ("5_examples_1_wrong", 4, 4): 300,
+        ("published_5_examples", 5, 4): 150,
+        ("published_5_examples_1_wrong", 4, 4): 150,
     }

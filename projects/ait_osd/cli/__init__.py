@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from ait_osd import __version__
-from ait_osd.cli import average, browse, detect, diagnose, experiment, publish, serve
+from ait_osd.cli import average, browse, convert, detect, diagnose, experiment, publish, serve
 from ait_osd.errors import InputError
 
 
@@ -19,9 +19,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         ("serve", "draw a box in a browser, and see its matches in a folder", serve.configure),
         ("train", "train the model of a config", experiment.configure_train),
         ("test", "evaluate a checkpoint", experiment.configure_test),
+        ("score", "evaluate the detections that `test --out` wrote", experiment.configure_score),
         ("browse", "draw the pairs that a config would train on", browse.configure),
         ("diagnose", "draw AIT's proposals and translated features", diagnose.configure),
         ("publish", "strip a checkpoint for a model hub", publish.configure),
+        ("convert", "convert a checkpoint of mmengine's stock Runner", convert.configure),
         ("average", "average the results of several splits into one table", average.configure),
     ):
         configure(commands.add_parser(name, help=summary, description=summary))

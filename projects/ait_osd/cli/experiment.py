@@ -1,4 +1,4 @@
-"""`ait-osd train` and `ait-osd test`, with the flags of MMDetection's tools."""
+"""`ait-osd train`, `test` and `score`, with the flags of MMDetection's tools."""
 
 import json
 from argparse import ArgumentParser, Namespace
@@ -9,6 +9,7 @@ from typing import Any
 
 from ait_osd.cli.startup import import_quickly
 from ait_osd.errors import InputError
+from ait_osd.files import atomic
 
 
 def configure_train(parser: ArgumentParser) -> None:
@@ -25,7 +26,14 @@ def configure_test(parser: ArgumentParser) -> None:
     parser.add_argument("checkpoint", nargs="?", help="may be left out for a model that needs no training")
     parser.add_argument("--show-dir", metavar="DIR", help="draw the results into WORK_DIR/TIMESTAMP/DIR")
     parser.add_argument("--save-pairs", type=Path, metavar="FILE", help="write the test pairs as JSON lines")
+    parser.add_argument("--out", type=Path, metavar="FILE", help="write each pair's detections as JSON lines")
     parser.set_defaults(run=test)
+
+
+def configure_score(parser: ArgumentParser) -> None:
+    _add_config_arguments(parser)
+    parser.add_argument("results", type=Path, help="a file that `test --out` wrote")
+    parser.set_defaults(run=score)
 
 
 def train(args: Namespace) -> int:
@@ -58,30 +66,56 @@ def test(args: Namespace) -> int:
     config = _config(args)
     config.load_from = args.checkpoint or config.get("load_from")
     if args.amp:
+        from ait_osd.devices import select_device
         from ait_osd.models.precision import reduced_precision_is_fast
 
-        config.test_cfg.fp16 = reduced_precision_is_fast()
+        config.test_cfg.fp16 = reduced_precision_is_fast(select_device(config.get("device")))
     if args.show_dir:
         config.default_hooks.visualization.update(draw=True, test_out_dir=args.show_dir)
 
     with _runner(config) as runner:
+        from ait_osd.datasets import TestPairs
+        from ait_osd.evaluation.saved_results import SaveResults
+
+        dataset = runner.test_dataloader.dataset
+        if (args.save_pairs or args.out) and not isinstance(dataset, TestPairs):
+            raise InputError(f"--save-pairs and --out need a TestPairs data set, and {args.config} has none.")
         if args.save_pairs and runner.rank == 0:
-            if not hasattr(runner.test_dataloader.dataset, "save"):
-                raise InputError(f"--save-pairs needs a TestPairs data set, and {args.config} has none.")
-            runner.test_dataloader.dataset.save(args.save_pairs)
+            dataset.save(args.save_pairs)
+        if args.out:
+            runner.test_evaluator.metrics.insert(0, SaveResults(args.out))
+            runner.test_evaluator.dataset_meta = dataset.metainfo
         metrics = runner.test()
         if runner.rank == 0:
-            Path(runner.work_dir, "results.json").write_text(json.dumps(metrics, indent=2) + "\n")
+            _write_metrics(metrics, runner.work_dir)
     return 0
 
 
-def _add_shared_arguments(parser: ArgumentParser) -> None:
+def score(args: Namespace) -> int:
+    config = _config(args)
+    from ait_osd.evaluation.saved_results import score_saved
+
+    _write_metrics(score_saved(config, args.results), config.work_dir)
+    return 0
+
+
+def _write_metrics(metrics: dict[str, float], work_dir: str) -> None:
+    with atomic(Path(work_dir, "results.json")) as partial:
+        partial.write_text(json.dumps(metrics, indent=2) + "\n")
+
+
+def _add_config_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("config", help="a config file, or a shipped one as ait_osd::NAME")
     parser.add_argument("--work-dir", help="where logs, checkpoints and results go (default: work_dirs/CONFIG)")
-    parser.add_argument("--amp", action="store_true", help="mixed precision: fp16 on a GPU, bf16 on a CPU that has it")
     parser.add_argument(
         "--cfg-options", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="override config values"
     )
+
+
+def _add_shared_arguments(parser: ArgumentParser) -> None:
+    _add_config_arguments(parser)
+    parser.add_argument("--device", help="cpu, cuda or cuda:N (default: the GPU if there is one)")
+    parser.add_argument("--amp", action="store_true", help="mixed precision: fp16 on a GPU, bf16 on a CPU that has it")
     parser.add_argument("--launcher", choices=["none", "pytorch", "slurm", "mpi"], default="none")
     parser.add_argument("--local-rank", "--local_rank", help="ignored: torchrun sets LOCAL_RANK")
 
@@ -93,7 +127,7 @@ def _config(args: Namespace) -> Any:
     from ait_osd.registry import load_config
 
     config = load_config(args.config, args.cfg_options)
-    config.launcher = args.launcher
+    config.update({key: value for key in ("launcher", "device") if (value := getattr(args, key, None))})
     config.work_dir = args.work_dir or config.get("work_dir") or str(Path("work_dirs", Path(config.filename).stem))
     return config
 

@@ -29,7 +29,8 @@ class SplitDataset(BaseDataset):
             with no split, every class is seen.
         query_pool: Arguments of `build_pools`.
         part: The span of the images to use, in a fixed shuffled order: (0, 0.9) and (0.9, 1) set a tenth aside.
-            A source may have a `part` of its own.
+
+    A source may have a `part` of its own, and `image_ids`: a text file with the id of each image to use.
     """
 
     def __init__(
@@ -57,7 +58,7 @@ class SplitDataset(BaseDataset):
         images = []
         for number, config in enumerate(self._sources):
             config = dict(config, serialize_data=False)
-            part = config.pop("part", (0, 1))
+            part, listing = config.pop("part", (0, 1)), config.pop("image_ids", None)
             source = DATASETS.build(config)
             if not isinstance(source, NamedCocoDataset | NamedVOCDataset):
                 raise InputError(f"A source must be a NamedCocoDataset or a NamedVOCDataset, not {config['type']}.")
@@ -68,7 +69,7 @@ class SplitDataset(BaseDataset):
                 image["source"] = number
                 for instance in image["instances"]:
                     instance["bbox_label"] = joint[instance["bbox_label"]]
-            images += _part_of(source.data_list, part)
+            images += _part_of(_listed(source.data_list, listing) if listing else source.data_list, part)
         _check_files(images)
         self._metainfo.update(classes=tuple(labels), **resolve_split(list(labels), **self._split))
         return _part_of(images, self._part)
@@ -90,6 +91,17 @@ def _check_files(images: Sequence[dict]) -> None:
         raise InputError(f"{len(missing)} annotated images do not exist, the first being {missing[0]}.")
     for image in images:
         check_annotated_size(image, picture_size(image["img_path"]))
+
+
+def _listed(images: Sequence[dict], listing: str) -> list[dict]:
+    """In the list's order, so that the pairs do not depend on that of the annotation file."""
+    by_id = {str(image["img_id"]): image for image in images}
+    try:
+        return [by_id[key] for key in Path(listing).read_text(encoding="utf-8-sig").split()]
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"Cannot read the image list {listing}: {error}") from error
+    except KeyError as error:
+        raise InputError(f"{listing} lists the image {error}, which the annotations lack.") from error
 
 
 def _part_of(images: Sequence[dict], span: Sequence[float]) -> list[dict]:

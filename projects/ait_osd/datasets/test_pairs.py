@@ -1,12 +1,14 @@
 """Test pairs: the published seeded protocol, and two that show what it hides."""
 
 import json
+import logging
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from mmengine.logging import print_log
 from torch import Tensor
 
 from ait_osd.datasets.pools import Example
@@ -23,6 +25,7 @@ class Pair(NamedTuple):
     - "all_images": the class may be absent, and the example is from another image.
     - "wrong_query": the class is in the image, but the example is of one that is not.
     - "5_examples" and the like: as "all_images", with further examples. In "5_examples_1_wrong", one is wrong.
+    - "published_5_examples" and the like: the same for "published".
     """
 
     protocol: str
@@ -36,7 +39,7 @@ class Pair(NamedTuple):
 class TestImage:
     """One item of `TestPairs`: a target's pixels, its annotations and all that it is asked."""
 
-    pixels: Tensor
+    pixels: Tensor | None  # None where saved results are scored
     info: dict
     pairs: list[Pair]
 
@@ -54,7 +57,7 @@ class TestPairs(SplitDataset):
             of this many.
         wrong_query: Adds the "wrong_query" protocol.
         other_images: Take the published protocol's examples from other images too.
-        several: Adds a protocol like "all_images" for each (number of examples, how many of them are wrong).
+        several: Repeats "published" and "all_images" for each (number of examples, how many of them are wrong).
     """
 
     def __init__(
@@ -70,6 +73,13 @@ class TestPairs(SplitDataset):
     ) -> None:
         if runs < 1 or seed_by not in ("id", "position") or not {*groups} <= {*GROUPS}:
             raise InputError('TestPairs needs runs >= 1, seed_by "id" or "position", and groups "seen" or "unseen".')
+        if not all(
+            isinstance(entry, list | tuple) and len(entry) == 2 and entry[0] > entry[1] >= 0 for entry in several
+        ):
+            raise InputError(f"`several` is a list of (examples, how many are wrong), such as [(3, 0)], not {several}.")
+        if kwargs.get("pipeline"):
+            message = "TestPairs does not use its pipeline: the model resizes each image, to its test_cfg.scale."
+            print_log(message, "current", logging.WARNING)
         self.runs, self.seed_by, self.groups = runs, seed_by, groups
         self.absent_classes, self.wrong_query = absent_classes, wrong_query
         self.other_images, self.several = other_images, several
@@ -79,6 +89,8 @@ class TestPairs(SplitDataset):
         self._metainfo.update(runs=self.runs, absent_classes=self.absent_classes)
         groups = [self.labels(group) for group in self.groups]
         self.pools = self.pool_queries(self.data_list, set().union(*groups))
+        if len(self.pools) < 2 and any(wrong for _, wrong in self.several):
+            raise InputError("A wrong example in `several` has to be of another class, and only one is evaluated.")
         for image in self.data_list:
             image["seeds"] = {}
         for labels in groups:
@@ -96,17 +108,18 @@ class TestPairs(SplitDataset):
         """All pairs of one image, given its annotations."""
         for pair in self._single_pairs(image):
             yield pair
-            if pair.protocol == "all_images" and self.several:
+            if pair.protocol != "wrong_query" and self.several:
                 yield from self._with_further_examples(pair, image)
 
     def _with_further_examples(self, pair: Pair, image: dict) -> Iterator[Pair]:
         rng = random.Random(f"further {image['img_id']} {pair.label} {pair.run}")
-        pool = self.pools[pair.label].sample(4 * max(self.several)[0], str(rng.random()))
+        pool = self.pools[pair.label].sample(4 * max(count for count, _ in self.several), str(rng.random()))
         right = [example for example in pool if example != pair.example and example.path != image["img_path"]]
         others = [label for label in self.pools if label != pair.label]
         for count, wrong in self.several:
             further = *right[: count - wrong - 1], *(rng.choice(self.pools[rng.choice(others)]) for _ in range(wrong))
-            yield pair._replace(protocol=f"{count}_examples" + f"_{wrong}_wrong" * bool(wrong), further=further)
+            name = f"{count}_examples_{wrong}_wrong" if wrong else f"{count}_examples"
+            yield pair._replace(protocol=f"published_{name}" if pair.protocol == "published" else name, further=further)
 
     def _single_pairs(self, image: dict) -> Iterator[Pair]:
         rng = random.Random(f"absent {image['img_id']}")

@@ -4,24 +4,13 @@ Each search is judged on its own, as it arrives, so that only a few bytes are ke
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from mmdet.evaluation.functional.mean_ap import average_precision, tpfp_default
-from pycocotools import mask as coco_mask
 
-
-@dataclass
-class Search:
-    """One image searched for one class: its objects of that class, as MMDetection lists them, and what was found."""
-
-    shape: tuple[int, int]
-    objects: list[dict]
-    boxes: np.ndarray
-    scores: np.ndarray
-    accepted: np.ndarray
-    masks: list[dict] | None = None  # run-length encoded
+from ait_osd.evaluation.coco import area_at_101_points, match
+from ait_osd.evaluation.search import Search
 
 
 class Outcome(NamedTuple):
@@ -63,11 +52,10 @@ class Rule(NamedTuple):
 def _assign_voc(search: Search) -> _Verdicts:
     """IoU > 0.5, with inclusive pixel coordinates. Difficult objects are ignored."""
     truth = np.array([item["bbox"] for item in search.objects], np.float32)
-    difficult = np.array([item["ignore_flag"] for item in search.objects], bool)
     hits, misses = tpfp_default(
         np.column_stack([search.boxes, search.scores]),
-        truth[~difficult],
-        truth[difficult],
+        truth[~search.ignored],
+        truth[search.ignored],
         iou_thr=np.nextafter(np.float32(0.5), np.float32(1)),
         use_legacy_coordinate=True,
     )
@@ -75,40 +63,15 @@ def _assign_voc(search: Search) -> _Verdicts:
 
 
 def _assign_coco(search: Search) -> _Verdicts:
-    """pycocotools' matching, of masks if the search has them. Ignored objects count as crowds."""
-    crowd = np.array([item["ignore_flag"] for item in search.objects], bool)
-    if search.masks is None:
-        boxes = np.array(search.boxes, float), np.array([item["bbox"] for item in search.objects], float)
-        found, truth = (np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]) for corners in boxes)
-        overlaps = coco_mask.iou(found, truth, crowd)
-    else:
-        overlaps = coco_mask.iou(search.masks, [_rle(item["mask"], *search.shape) for item in search.objects], crowd)
-
-    hits, free = np.zeros(len(overlaps), bool), ~crowd
-    order = np.argsort(-search.scores, kind="stable")
-    for row in order[(overlaps[order][:, free] >= 0.5).any(1)]:
-        candidates = overlaps[row] * free
-        if candidates.max() >= 0.5:
-            hits[row], free[len(free) - 1 - candidates[::-1].argmax()] = True, False  # the last of equals
-    return hits, ~hits & ~(overlaps[:, crowd] >= 0.5).any(1)
-
-
-def _rle(mask: list | dict, height: int, width: int) -> dict:
-    if isinstance(mask, list):
-        return coco_mask.merge(coco_mask.frPyObjects(mask or [[0] * 6], height, width))
-    return coco_mask.frPyObjects(mask, height, width) if isinstance(mask["counts"], list) else mask
+    [hits], [misses] = match(search, np.array([0.5]), search.ignored[None])
+    return hits, misses
 
 
 def _area_at_11_points(recalls: np.ndarray, precisions: np.ndarray) -> float:
     return float(average_precision(recalls, precisions, "11points"))
 
 
-def _area_at_101_points(recalls: np.ndarray, precisions: np.ndarray) -> float:
-    envelope = np.maximum.accumulate(np.append(precisions, 0)[::-1])[::-1]
-    return float(envelope[np.searchsorted(recalls, np.linspace(0, 1, 101))].mean())
-
-
 RULES = {
     "voc": Rule("VOC 11-point AP", _assign_voc, _area_at_11_points),
-    "coco": Rule("COCO AP50", _assign_coco, _area_at_101_points),
+    "coco": Rule("COCO AP50", _assign_coco, area_at_101_points),
 }

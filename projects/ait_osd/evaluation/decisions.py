@@ -56,7 +56,7 @@ class DecisionMetric(OneShotMetric):
         metrics = super().summarise(columns, outcomes)
         for column, groups in columns.items():
             scores = [runs for classes in groups.values() for runs in classes.values()]
-            metrics[f"{column.prefix}{'mask_' * column.masks}mAP"] = float(np.mean(scores))
+            metrics[column.key()] = float(np.mean(scores))
             by_class = [[outcome for run in runs.values() for outcome in run] for runs in outcomes[column].values()]
             metrics |= {column.prefix + key: value for key, value in self._decisions(by_class, column).items()}
         return metrics

@@ -3,6 +3,8 @@
 import pickle
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import product
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -11,9 +13,11 @@ from mmengine.structures import InstanceData
 
 from ait_osd.datasets.split import GROUPS
 from ait_osd.errors import InputError
-from ait_osd.evaluation.average_precision import RULES, Outcome, Rule, Search
+from ait_osd.evaluation.average_precision import RULES, Outcome, Rule
 from ait_osd.evaluation.base import GatheredMetric
-from ait_osd.evaluation.tables import GroupAP, class_table, mean_of_each_run
+from ait_osd.evaluation.coco import SUMMARY, CocoOutcome, summary
+from ait_osd.evaluation.search import Search
+from ait_osd.evaluation.tables import GroupAP, class_table, markdown_table, mean_of_each_run
 from ait_osd.masks import encode_masks
 from ait_osd.registry import METRICS
 
@@ -29,6 +33,10 @@ class Column(NamedTuple):
     def prefix(self) -> str:
         return "" if self.protocol == "published" else f"{self.protocol}/"
 
+    def key(self, group: str = "") -> str:
+        """The name of its mean AP over a group of classes, or over all."""
+        return self.prefix + "_".join(filter(None, [group, "mask" if self.masks else "", "mAP"]))
+
 
 @METRICS.register_module()
 class OneShotMetric(GatheredMetric):
@@ -36,6 +44,7 @@ class OneShotMetric(GatheredMetric):
 
     Keys are `[PROTOCOL/]GROUP_[mask_]mAP[_std]`, such as `unseen_mAP` (the published protocol) and
     `wrong_query/seen_mAP_std`. The deviation is over runs. Masks, if any, are always scored by COCO's rule.
+    That rule adds COCO's other figures: `unseen_mAP_50_95`, `_75`, `_small`, `_medium` and `_large`.
     """
 
     def __init__(self, rule: Literal["voc", "coco"]) -> None:
@@ -51,17 +60,22 @@ class OneShotMetric(GatheredMetric):
                 objects[item["bbox_label"]].append(item)
             record = []
             for pair, found in zip(sample["image"].pairs, sample["found"], strict=True):
-                for search in _searches(info, objects[pair.label], found):
+                for search in _searches(info, objects[pair.label], in_plain_arrays(found)):
                     column = Column(pair.protocol, search.masks is not None)
-                    record.append((column, pair.label, pair.run, self._rule(column).judge(search)))
+                    rule = self._rule(column)
+                    details = CocoOutcome.of(search) if rule is RULES["coco"] else None
+                    record.append((column, pair.label, pair.run, rule.judge(search), details))
             # In one block: hundreds of small arrays that outlive an image would fragment the heap by megabytes each.
             self.results.append(pickle.dumps(record))
 
     def compute_metrics(self, results: list) -> dict[str, float]:
         outcomes: dict[Column, Outcomes] = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
+        coco_outcomes: dict[tuple[Column, int, int], list[CocoOutcome]] = defaultdict(list)
         for record in results:
-            for column, label, run, outcome in pickle.loads(record):
+            for column, label, run, outcome, details in pickle.loads(record):
                 outcomes[column][label][run].append(outcome)
+                if details:
+                    coco_outcomes[column, label, run].append(details)
         order = sorted(outcomes, key=lambda key: (key.protocol != "published", key.protocol[0].isdigit(), key))
         columns = {column: self._score(outcomes[column], self._rule(column)) for column in order}
 
@@ -69,7 +83,7 @@ class OneShotMetric(GatheredMetric):
         queries = "one query, where the published protocol has five" if runs == 1 else f"mean ± std of {runs} queries"
         table = class_table({self._heading(column): groups for column, groups in columns.items()})
         print_log(f"{RULES[self.rule].title}, {len(results)} images, {queries}\n{table}", "current")
-        return self.summarise(columns, outcomes)
+        return self.summarise(columns, outcomes) | self._coco_summary(coco_outcomes, order)
 
     def summarise(
         self, columns: dict[Column, dict[str, GroupAP]], outcomes: dict[Column, Outcomes]
@@ -77,8 +91,26 @@ class OneShotMetric(GatheredMetric):
         metrics: dict[str, float] = {}
         for column, groups in columns.items():
             for group, classes in groups.items():
-                key, means = f"{column.prefix}{group}_{'mask_' * column.masks}mAP", mean_of_each_run(classes)
+                key, means = column.key(group), mean_of_each_run(classes)
                 metrics |= {key: float(means.mean()), f"{key}_std": float(means.std())}
+        return metrics
+
+    def _coco_summary(
+        self, outcomes: dict[tuple[Column, int, int], list[CocoOutcome]], columns: Sequence[Column]
+    ) -> dict[str, float]:
+        """Log and return the means over classes and runs."""
+        figures = defaultdict(list)
+        for (column, label, _), searches in outcomes.items():
+            figures[column, self.group_of(label)].append(100 * summary(searches))
+        metrics, rows = {}, [["", "AP@[.5:.95]", "AP75", *SUMMARY[2:]]]
+        for column, group in product(columns, GROUPS):
+            if (column, group) in figures:
+                means = dict(zip(SUMMARY, np.ma.masked_invalid(figures[column, group]).mean(0).tolist(), strict=True))
+                metrics |= {f"{column.key(group)}_{name}": mean for name, mean in means.items() if mean is not None}
+                cells = ("" if mean is None else f"{mean:.1f}" for mean in means.values())
+                rows.append([f"{self._heading(column)}, {group}", *cells])
+        if metrics:
+            print_log(f"COCO's other figures\n{markdown_table(rows)}", "current")
         return metrics
 
     def _rule(self, column: Column) -> Rule:
@@ -97,15 +129,22 @@ class OneShotMetric(GatheredMetric):
         sampled = self.dataset_meta["absent_classes"]
         if column.protocol == "all_images" and sampled != "all":
             return f"with {sampled} absent"
-        return column.protocol.replace("_", " ") + ", masks" * column.masks
+        return column.protocol.replace("_", " ") + (", masks" if column.masks else "")
+
+
+def in_plain_arrays(found: InstanceData) -> InstanceData:
+    """A detector's results with NumPy arrays for its tensors, and its masks run-length encoded."""
+    found = found.numpy()
+    if isinstance(found.get("masks"), np.ndarray):
+        found.masks = encode_masks(found.masks)
+    return found
 
 
 def _searches(info: dict, objects: list[dict], found: InstanceData) -> Iterator[Search]:
     """The search for boxes and, if `found` has masks, that for masks."""
-    shape = info["height"], info["width"]
-    boxes, scores, accepted = (values.cpu().numpy() for values in (found.bboxes, found.scores, found.accepted))
-    yield Search(shape, objects, boxes, scores, accepted)
+    search = Search((info["height"], info["width"]), objects, found.bboxes, found.scores, found.accepted)
+    yield search
     if "masks" in found:
         if not all("mask" in item for item in objects):
             raise InputError(f"Masks cannot be scored: {info['img_path']} is annotated with boxes only.")
-        yield Search(shape, objects, boxes, scores, accepted, encode_masks(found.masks))
+        yield replace(search, masks=found.masks)
