@@ -17,4 +17,4 @@ val_evaluator = test_evaluator = dict(_delete_=True, type="ProposalRecallMetric"
 
 val_cfg, test_cfg = dict(type="ValLoop"), dict(type="TestLoop")
 param_scheduler = [dict(type="MultiStepLR", milestones=[100], gamma=0.1)]
-default_hooks = dict(checkpoint=dict(save_best="seen_recall"), visualization=dict(type="DetVisualizationHook"))
+default_hooks = dict(visualization=dict(type="DetVisualizationHook"))

@@ -39,4 +39,4 @@ val_evaluator = test_evaluator = dict(type="NamedCocoMetric", ann_file="data/coc
 train_cfg = dict(max_epochs=131)
 val_cfg, test_cfg = dict(type="ValLoop"), dict(type="TestLoop")
 optim_wrapper = dict(optimizer=dict(lr=1e-5))
-default_hooks = dict(checkpoint=dict(save_best="coco/bbox_mAP_50"), visualization=dict(type="DetVisualizationHook"))
+default_hooks = dict(visualization=dict(type="DetVisualizationHook"))

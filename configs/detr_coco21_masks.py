@@ -8,4 +8,3 @@ val_evaluator = test_evaluator = dict(metric=["bbox", "segm"])
 train_cfg = dict(max_epochs=25)
 optim_wrapper = dict(optimizer=dict(lr=1e-4), paramwise_cfg=None)
 param_scheduler = [dict(type="MultiStepLR", milestones=[15], gamma=0.1)]
-default_hooks = dict(checkpoint=dict(save_best="coco/segm_mAP_50"))

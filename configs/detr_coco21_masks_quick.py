@@ -34,5 +34,5 @@ param_scheduler = [
     dict(type="CosineAnnealingLR", eta_min_ratio=0.01, by_epoch=False, begin=_iterations // 2, end=_iterations),
 ]
 auto_scale_lr = dict(base_batch_size=2)  # 2 processes of 1 image
-default_hooks = dict(checkpoint=dict(by_epoch=False, interval=200, save_best=None))
+default_hooks = dict(checkpoint=dict(by_epoch=False, interval=200))
 log_processor = dict(by_epoch=False)

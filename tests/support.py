@@ -11,6 +11,7 @@ from ait_osd.cli import main
 
 ROOT = Path(__file__).parents[1]
 TOY = str(ROOT / "tests/toy_config.py")
+ON_GPU = bool(os.environ.get("AIT_OSD_TEST_GPU"))
 
 
 def free_port():
@@ -46,3 +47,30 @@ def command(*arguments):
 
 def results(work_dir):
     return json.loads((work_dir / "results.json").read_text())
+
+
+SMALLER = dict(
+    scale=(288, 192),
+    scales=[(288, 192)],
+    crop_size=(96, 128),
+    num_rois=4,
+    num_workers=0,
+    persistent_workers=False,
+    batch_size=1,
+    runs=1,
+    max_epochs=1,
+    max_iters=1,
+)
+
+
+def shrink(node):
+    """Make a config quick: small images, one step, and no loader processes."""
+    if isinstance(node, list | tuple):
+        for item in node:
+            shrink(item)
+    elif isinstance(node, dict):
+        for key, value in node.items():
+            if key in SMALLER and node.get("type") not in ("AnchorGenerator", "SiameseEmbedder"):
+                node[key] = SMALLER[key]
+            else:
+                shrink(value)

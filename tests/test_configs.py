@@ -7,7 +7,7 @@ import yaml
 
 from ait_osd.engine import OneShotRunner
 from ait_osd.registry import load_config
-from tests.support import ROOT
+from tests.support import ROOT, shrink
 
 CONFIGS = sorted(
     path.relative_to(ROOT / "configs").as_posix()
@@ -15,30 +15,6 @@ CONFIGS = sorted(
     if "_base_" not in path.parts
     and not path.relative_to(ROOT / "configs").parts[0].startswith(("detr_siamese", "default"))
 )
-SMALLER = dict(
-    scale=(288, 192),
-    scales=[(288, 192)],
-    crop_size=(96, 128),
-    num_rois=4,
-    num_workers=0,
-    persistent_workers=False,
-    batch_size=1,
-    runs=1,
-    max_epochs=1,
-    max_iters=1,
-)
-
-
-def shrink(node):
-    if isinstance(node, list | tuple):
-        for item in node:
-            shrink(item)
-    elif isinstance(node, dict):
-        for key, value in node.items():
-            if key in SMALLER and node.get("type") not in ("AnchorGenerator", "SiameseEmbedder"):
-                node[key] = SMALLER[key]
-            else:
-                shrink(value)
 
 
 @pytest.mark.parametrize("name", CONFIGS)
@@ -92,3 +68,17 @@ def test_the_metafile_has_the_manuals_figures():
         figures = "{} | {} | {} / {} | {}".format(*model["Results"][0]["Metrics"].values())
         assert config.is_file()
         assert f"`{config.name}`, {seed} | 4,000 | 1 core | {figures} |" in table
+
+
+@pytest.mark.parametrize("name", CONFIGS)
+def test_no_config_picks_a_checkpoint_on_its_test_images(name):
+    config = load_config(f"ait_osd::{name}")
+    if config.default_hooks.checkpoint.get("save_best"):
+        val, test = (config[loader].dataset for loader in ("val_dataloader", "test_dataloader"))
+        assert val.get("source", val).ann_file != test.get("source", test).ann_file
+
+
+def test_the_coco_figure_needs_only_official_annotations_and_a_committed_list():
+    source = load_config("ait_osd::default/coco.py").test_dataloader.dataset.source
+    assert source.ann_file == "annotations/instances_val2017.json"
+    assert len({*(ROOT / source.image_ids).read_text().split()}) == 2706

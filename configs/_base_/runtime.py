@@ -4,7 +4,7 @@ default_scope = "mmdet"
 
 default_hooks = dict(
     logger=dict(type="LoggerHook", interval=50),
-    checkpoint=dict(type="CheckpointHook", interval=1, max_keep_ckpts=2, save_best="seen_mAP", rule="greater"),
+    checkpoint=dict(type="CheckpointHook", interval=1, max_keep_ckpts=2, rule="greater"),
     finite_loss=dict(type="FiniteLossHook"),
     visualization=dict(type="DrawPairsHook"),
 )

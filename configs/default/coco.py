@@ -3,7 +3,7 @@ _base_ = ["../default.py", "../_base_/datasets/held_out.py"]
 
 test_dataloader = dict(
     dataset=dict(
-        source=dict(ann_file="annotations/boxes_val2017_large.json"),
+        source=dict(image_ids="docs/coco_val2017_subset.txt"),
         split=dict(unseen=_base_.held_out_coco),
         several=[(5, 0), (5, 1)],
     )

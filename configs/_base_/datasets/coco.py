@@ -7,7 +7,7 @@ _val = dict(_coco, ann_file="annotations/instances_val2017.json", data_prefix=di
 _pool = dict(min_side=16, min_area=32 * 32)
 
 train_dataloader = dict(dataset=dict(source=_train, query_pool=_pool))
-# The benchmark has no validation set. This watches a part of the test set, so report the last checkpoint.
+# The benchmark has no validation set. This only watches a part of the test set: it chooses no checkpoint.
 val_dataloader = dict(dataset=dict(source=_val, query_pool=_pool, seed_by="id", indices=500))
 test_dataloader = dict(dataset=dict(source=_val, query_pool=_pool, seed_by="id"))
 val_evaluator = test_evaluator = dict(type="OneShotMetric", rule="coco")

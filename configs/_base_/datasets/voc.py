@@ -7,7 +7,7 @@ _test = dict(_voc07, ann_file="ImageSets/Main/test.txt")
 _split = dict(unseen=["aeroplane", "cat", "cow", "sheep"])
 
 train_dataloader = dict(dataset=dict(source=_trainval, split=_split))
-# The benchmark has no validation set. This watches a part of the test set, so report the last checkpoint.
+# The benchmark has no validation set. This only watches a part of the test set: it chooses no checkpoint.
 val_dataloader = dict(dataset=dict(source=_test, split=_split, indices=500))
 test_dataloader = dict(dataset=dict(source=_test, split=_split))
 val_evaluator = test_evaluator = dict(type="OneShotMetric", rule="voc")
