@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install browser demo test lint
+.PHONY: install browser demo test test-gpu gpu lint
 
 install: .venv/installed
 
 .venv/installed: setup.cfg $(wildcard requirements/*.txt)
 	$(PYTHON) -m venv .venv
+	$(if $(TORCH_INDEX),$(BIN)/pip install torch torchvision --index-url $(TORCH_INDEX))
 	$(BIN)/pip install --editable ".[dev]"
 	touch $@
 
@@ -22,6 +23,13 @@ browser: install
 
 test: install browser
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	@if nvidia-smi -L >/dev/null 2>&1; then $(MAKE) test-gpu; fi
+
+test-gpu: install
+	AIT_OSD_TEST_GPU=1 $(BIN)/pytest tests/devices
+
+gpu: install
+	$(BIN)/python tools/gpu.py $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -9,6 +9,7 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -98,14 +99,15 @@ if __name__ == "__main__":
     parser.add_argument("pattern", nargs="?", default="", help="a regular expression for the rows to run")
     parser.add_argument("--images", type=int, default=10, help="in the folder; use 1000 on a GPU (default: 10)")
     parser.add_argument("--scale", type=float, default=1, help="of the annotations, relative to COCO's (default: 1)")
+    parser.add_argument("--rows", type=int, help="stop after this many")
     args = parser.parse_args()
     with TemporaryDirectory() as folder:
         os.chdir(folder)
         _write("write_photos", args.images)
         print("| Case | Seconds | Peak GB | Peak GPU GB |\n|---|---:|---:|---:|")
-        for name, measure in cases(args.images, args.scale):
-            if re.search(args.pattern, name):
-                seconds, memory, gpu_memory = measure()
-                print(
-                    f"| {name} | {seconds:.3g} | {memory:.2f} | {f'{gpu_memory:.1f}' * (gpu_memory > 0)} |", flush=True
-                )
+        chosen = (case for case in cases(args.images, args.scale) if re.search(args.pattern, case[0]))
+        for name, measure in islice(chosen, args.rows):
+            seconds, memory, gpu_memory = measure()
+            print(
+                f"| {name} | {seconds:.3g} | {memory:.2f} | {f'{gpu_memory:.1f}' if gpu_memory else ''} |", flush=True
+            )
