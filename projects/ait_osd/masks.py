@@ -1,6 +1,7 @@
 """Masks: from logits to pixels, and from pixels to COCO's run-length encoding."""
 
 from collections.abc import Collection, Sequence
+from math import ceil, floor
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,12 @@ from torch import Tensor
 from torch.nn.functional import interpolate
 
 
-def paste_masks(logits: Sequence[Tensor] | Tensor, shape: Sequence[int], rivals: Collection[int] = ()) -> Tensor:
-    """Turn N logit maps that span the image into (N, H, W) booleans, one at a time to bound the memory.
+def paste_masks(logits: Tensor, shape: Sequence[int], rivals: Collection[int] = ()) -> Tensor:
+    """Turn (N, h, w) logits that span the image into (N, H, W) booleans on their device, singly to bound the memory.
 
     Among the maps whose indices are in `rivals`, a pixel belongs only to the highest logit.
     """
-    device = logits[0].device if len(logits) else None
+    device = logits.device
     masks = torch.empty(len(logits), *shape, dtype=torch.bool, device=device)
     highest, owner = torch.zeros(*shape, device=device), torch.full(tuple(shape), -1, dtype=torch.int32, device=device)
     for index, values in enumerate(logits):
@@ -56,6 +57,18 @@ class CroppedMask(NamedTuple):
         columns = np.flatnonzero(band.any(0))
         return cls(int(columns[0]), int(rows[0]), band[:, columns[0] : columns[-1] + 1].copy())
 
+    @classmethod
+    def filling(cls, box: np.ndarray) -> "CroppedMask":
+        """Every pixel that the (x0, y0, x1, y1) `box` reaches into."""
+        x0, y0, x1, y1 = _pixel_bounds(box)
+        return cls(x0, y0, np.ones((y1 - y0, x1 - x0), bool))
+
+    def within(self, box: np.ndarray) -> "CroppedMask":
+        """Without the pixels that `box` does not reach into."""
+        x0, y0, x1, y1 = np.subtract(_pixel_bounds(box), [self.x, self.y] * 2).clip(min=0).tolist()
+        part = self.of(self.pixels[y0:y1, x0:x1])
+        return part._replace(x=self.x + x0 + part.x, y=self.y + y0 + part.y)
+
     def mapped(self, scale: Sequence[float], offset: Sequence[int]) -> "CroppedMask":
         """The mask in an image where the pixel (x, y) of its own lies at (x, y) x `scale` + `offset`."""
         corners = np.array([[self.x, self.y], [self.x + self.pixels.shape[1], self.y + self.pixels.shape[0]]])
@@ -83,3 +96,7 @@ class CroppedMask(NamedTuple):
     def from_json(cls, stored: list) -> "CroppedMask":
         x, y, rle = stored
         return cls(x, y, coco_mask.decode(rle).astype(bool))
+
+
+def _pixel_bounds(box: np.ndarray) -> list[int]:
+    return [floor(box[0]), floor(box[1]), ceil(box[2]), ceil(box[3])]

@@ -28,6 +28,16 @@ def test_an_encoded_image_gives_the_same_results_and_no_window_is_read_twice(fin
     assert finder.model.images_read == 0
 
 
+@pytest.mark.parametrize(("encoded_with", "asked", "count"), [(150, None, 1), (0, None, 0), (150, 0, 0), (0, 150, 1)])
+def test_a_search_uses_the_tiles_that_the_image_was_encoded_with_unless_given_others(
+    finder, encoded_with, asked, count
+):
+    size = (480, 400) if encoded_with else (900, 400)  # by default, only the larger is tiled
+    speck = (100, 100, 106, 106) if encoded_with else (100, 100, 112, 112)
+    encoded = finder.encode_image(painted(size, [speck]), tile=encoded_with)
+    assert len(finder.detect(encoded, finder.encode(swatch(RED)), tile=asked)) == count
+
+
 def test_only_other_examples_are_matched_again(finder):
     red, blue = (finder.encode(swatch(colour), name="thing") for colour in (RED, BLUE))
     encoded = finder.encode_image(painted((400, 300), CROWD[:3], [RED, RED, BLUE]))

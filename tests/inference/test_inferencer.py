@@ -18,7 +18,7 @@ def finder(checkpoint):
 
 @pytest.fixture(scope="module")
 def cup(finder):
-    return finder.encode(PICTURE, BOXES[1], "cup")
+    return finder.encode(PICTURE.crop(BOXES[1]), name="cup")
 
 
 def overlap(found, box):
@@ -26,11 +26,17 @@ def overlap(found, box):
 
 
 def test_each_object_takes_its_querys_name(finder, cup):
-    found = finder.detect(PICTURE, [cup, finder.encode(PICTURE, BOXES[0], "person")])
+    found = finder.detect(PICTURE, [cup, finder.encode(PICTURE.crop(BOXES[0]), name="person")])
     assert sorted(found.names) == ["cup", "person"]
     for name, box in zip(LAYOUTS[0], BOXES, strict=True):
         assert overlap(found.boxes[[found.names.index(name)]], box) > 0.5
     assert found.scores[0] >= found.scores[1]
+
+
+def test_a_given_box_takes_the_place_of_the_models_own(finder):
+    box = [side + 0.3 for side in BOXES[1]]
+    found = finder.detect(PICTURE, finder.encode(PICTURE, box))
+    assert (found.boxes.tolist(), found.scores.tolist()) == ([box], [1])
 
 
 def test_boxes_are_in_the_given_images_pixels(finder, cup):
@@ -46,7 +52,7 @@ def test_a_file_a_picture_and_an_array_agree(finder, cup, tmp_path):
 
 
 def test_multi_label_lets_two_names_share_an_object(finder, cup):
-    mug = finder.encode(PICTURE, BOXES[1], "mug")
+    mug = finder.encode(PICTURE.crop(BOXES[1]), name="mug")
     assert finder.detect(PICTURE, [cup, mug]).names == ["cup"]
     assert finder.detect(PICTURE, [cup, mug], multi_label=True).names == ["cup", "mug"]
     assert finder.detect(PICTURE, [cup, cup], multi_label=True).names == ["cup"]

@@ -15,7 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.blobs import BLUE, RED, assert_same_boxes
 from tests.support import ROOT, command
 from tests.web.shades import CONFIG
-from tests.web.support import SCENES, as_png, photo, save_sideways
+from tests.web.support import SCENES, as_png, photo, red_example, save_sideways, search
 
 LAPTOP, PHONE = {"width": 1280, "height": 720}, {"width": 390, "height": 844}
 expect.set_options(timeout=30_000)
@@ -44,7 +44,7 @@ def served_by_command(folder, tmp_path):
     """Its address. Afterwards it has to stop on Ctrl-C, and leave no temporary file."""
     (temporary := tmp_path / "tmp").mkdir()
     call = [Path(sys.executable).with_name("ait-osd"), "serve", folder, "--model", CONFIG, "--port", "0"]
-    environment = os.environ | {"PYTHONPATH": str(ROOT), "TMPDIR": str(temporary)}
+    environment = os.environ | {"PYTHONPATH": f"{ROOT}{os.pathsep}{ROOT / 'projects'}", "TMPDIR": str(temporary)}
     with subprocess.Popen(call, stdout=subprocess.PIPE, text=True, env=environment) as server:
         yield server.stdout.readline().split()[-1]
         server.send_signal(signal.SIGINT)
@@ -121,6 +121,21 @@ def test_draw_match_reject_export_and_reload(served_by_command, page, folder, tm
     assert download(page, "Labels", tmp_path / "again").read_bytes() == labels.read_bytes()
     page.get_by_role("button", name="Undo").click()
     expect_counts(page, "3 matches in 2 photos", "No example yet")
+
+
+def test_a_box_comes_back_as_drawn_and_hides_no_other_match(client, page):
+    drawn = [{"name": name, "box": [18.5, 27.25, 103, 111]} for name in ("red", "round")]
+    matches = search(client, *(red_example(client, **example) for example in drawn))["c_mixed.png"]["matches"]
+    assert matches[:2] == [example | {"score": 1} for example in drawn]
+
+    own, behind = {"box": [20, 30, 100, 110], "score": 1}, {"box": [35, 35, 115, 115], "score": 0.75}
+    answer = {"image": red_example(client)["image"], "truncated": []}
+    answer["matches"] = [match | {"name": "object"} for match in (own, behind)]
+    page.route("**/api/search", lambda route: route.fulfill(body=json.dumps(answer) + "\n"))
+    page.goto(str(client.base_url))
+    show(page, "c_mixed.png")
+    drag(page, own["box"])
+    expect(page.locator("#boxes .match")).to_have_text(["object 0.75"])
 
 
 def test_a_right_match_becomes_an_example_and_another_tab_follows(client, page):

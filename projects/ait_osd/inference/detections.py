@@ -20,7 +20,7 @@ class Detections:
     """N objects, best first, in pixels of the image as a person sees it.
 
     Attributes:
-        boxes: (N, 4) as (x0, y0, x1, y1).
+        boxes: (N, 4) as (x0, y0, x1, y1). A box that was given in this image has exactly its own coordinates.
         scores: (N,) in [0, 1].
         names: The name of each object's query.
         cropped_masks: Each object's mask, if they were asked for.

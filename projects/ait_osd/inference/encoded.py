@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from mmengine.structures import InstanceData
 from torch import Tensor
 
@@ -37,6 +38,10 @@ class View:
     def corner(self) -> tuple[int, int]:
         return self.window[:2]
 
+    def from_image(self, boxes: np.ndarray) -> np.ndarray:
+        """(N, 4) boxes of the image, in the pixels that the model saw."""
+        return (boxes - self.corner * 2) / (self.scale * 2)
+
 
 @dataclass(eq=False)
 class EncodedImage:
@@ -46,17 +51,19 @@ class EncodedImage:
         size: (width, height).
         encoder: The `identity` of the inferencer that made it. Without one, it serves a single search, and keeps only
             the latest view, so that memory does not grow with the number of tiles.
+        tile: The `tile` that it was encoded with, which a search uses unless it is given another.
     """
 
     source: Tensor | Path = field(repr=False)
     size: tuple[int, int]
     encoder: str | None = None
     views: dict[Window, View] = field(default_factory=dict, repr=False)
+    tile: int | None = None
 
     @classmethod
-    def of(cls, pixels: Tensor, encoder: str | None = None) -> "EncodedImage":
+    def of(cls, pixels: Tensor, encoder: str | None = None, tile: int | None = None) -> "EncodedImage":
         """With no window read yet."""
-        return cls(pixels, (pixels.shape[2], pixels.shape[1]), encoder)
+        return cls(pixels, (pixels.shape[2], pixels.shape[1]), encoder, tile=tile)
 
     @cached_property
     def digest(self) -> str:
@@ -67,6 +74,10 @@ class EncodedImage:
         """The memory that it holds. That grows when a search looks more closely at a crowd."""
         storages = [tensor.untyped_storage() for tensor in _tensors([self.source, self.views]) if not tensor.is_meta]
         return sum({storage.data_ptr(): storage.nbytes() for storage in storages}.values())
+
+    def shows(self, picture: str) -> bool:
+        """Whether `picture` is its `picture_digest`. That starts with the size, which is cheaper to compare."""
+        return picture.startswith("{}x{}:".format(*self.size)) and picture == self.digest
 
     def read(self) -> Tensor:
         pixels = read_image(self.source)

@@ -1,7 +1,9 @@
 """The Python interface: encode an example once, then look for it in any number of images."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import count
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,8 +17,8 @@ from ait_osd.files import digest
 from ait_osd.images import ImageSource, picture_digest, read_image
 from ait_osd.inference.detections import Detections
 from ait_osd.inference.encoded import EncodedImage
-from ait_osd.inference.known import with_known_objects
-from ait_osd.inference.overlaps import suppress_between
+from ait_osd.inference.given import GivenBoxes, further_objects
+from ait_osd.inference.segmenting import segment
 from ait_osd.inference.survey import Survey
 from ait_osd.models import OneShotDetector, Patch, Query
 from ait_osd.models.checkpoint import load_model
@@ -76,7 +78,7 @@ class OneShotInferencer:
     def encode_image(self, image: ImageSource, tile: int | None = None) -> EncodedImage:
         """Do the part of `detect` that does not depend on the queries, for an image that will be searched often."""
         check_options(tile=tile)
-        encoded = EncodedImage.of(read_image(image), self.identity)
+        encoded = EncodedImage.of(read_image(image), self.identity, tile)
         Survey(self.model, encoded, tile).encode()
         if isinstance(image, str | PathLike):
             encoded.rely_on(image)
@@ -103,12 +105,15 @@ class OneShotInferencer:
     ) -> Detections:
         """Find the queries' objects in `image`. Queries that share a name are several examples of one thing.
 
+        A box that was given in this very image comes first, as it was given and with the score 1, whatever the options.
+
         Args:
             threshold: The lowest score to report. By default the model decides.
             masks: Also segment each object.
             multi_label: Score each name as if it were the only one. Otherwise an object takes its best name.
-            max_detections: The most objects to report for each name.
-            tile: The side of the smallest tiles in pixels, or 0 for none. By default large images are tiled.
+            max_detections: The most objects to report for each name, unless more boxes were given.
+            tile: The side of the smallest tiles in pixels, or 0 for none. By default large images are tiled,
+                and an encoded image keeps the tiles that it was encoded with.
         """
         check_options(max_detections, tile)
         merged = self.check(queries, masks)
@@ -116,28 +121,26 @@ class OneShotInferencer:
             image = EncodedImage.of(read_image(image))
         elif image.encoder != self.identity:
             raise InputError("This image was encoded by another model. Encode it again.")
-        survey = Survey(self.model, image, tile)
+        survey = Survey(self.model, image, image.tile if tile is None else tile)
         matches = survey.match(merged, threshold)
-        if self.model.calibrated:
-            matches = with_known_objects(matches, merged, image)
         for label, found in enumerate(matches):
             found.labels = torch.full_like(found.scores, label, dtype=torch.long)
         found = InstanceData.cat(matches)
         found = found[found.scores.argsort(descending=True, stable=True)]
 
         boxes, scores, labels = (values.cpu().numpy() for values in (found.bboxes, found.scores, found.labels))
-        rows = np.arange(len(found))
-        if not multi_label:
-            rows = rows[suppress_between(boxes, labels) == rows]
-        by_name = {query.name: rows[labels[rows] == label] for label, query in enumerate(merged)}
-        rows = np.sort(np.concatenate([own[:max_detections] for own in by_name.values()]))
+        given, negatives = GivenBoxes.of(image, merged), GivenBoxes.of(image, merged, negative=True)
+        rows = further_objects(boxes, labels, given, negatives, multi_label)
+        within_limit = _ranks([*given.labels, *labels[rows]])[len(given.labels) :] < max_detections
+        rows, cut = rows[within_limit], rows[~within_limit]
+        found = found[torch.from_numpy(rows).to(found.scores.device)]
         return Detections(
-            boxes[rows],
-            scores[rows],
-            [merged[label].name for label in labels[rows]],
-            survey.segment(found[torch.from_numpy(rows).to(self.device)]) if masks else None,
+            np.concatenate([given.boxes, boxes[rows]]),
+            np.concatenate([np.ones(len(given.boxes)), scores[rows]]),
+            [merged[label].name for label in (*given.labels, *labels[rows])],
+            segment(survey, merged, given, found, multi_label) if masks else None,
             image.without_views(),
-            truncated=tuple(name for name, own in by_name.items() if len(own) > max_detections),
+            truncated=tuple(merged[label].name for label in np.unique(labels[cut])),
         )
 
     def check(self, queries: Queries, masks: bool) -> list[Query]:
@@ -147,6 +150,12 @@ class OneShotInferencer:
         if masks:
             self.model.check_can_segment()
         return merged
+
+
+def _ranks(labels: Iterable[int]) -> np.ndarray:
+    """For each label, how many equal ones come before it."""
+    counters: dict[int, count] = defaultdict(count)
+    return np.array([next(counters[label]) for label in labels], int)
 
 
 def _default_device() -> str:

@@ -1,4 +1,4 @@
-"""One detection for each object, across tiles and across names. The work grows with the overlapping pairs alone."""
+"""One detection for each object, across tiles, across names and beside given boxes. Only boxes that touch compare."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,18 +9,49 @@ import shapely
 SAME_OBJECT_IOU = 0.5
 _INSIDE = 0.8  # the share of a box that another has to cover
 _SPECK = 50  # a box with less than this fraction of another's area is no part of it
+_LOOSE_IOU = 1 / 3  # of an object's tight box with one that was drawn generously around it
+_COPY_IOU = 0.7  # boxes that overlap by more are not on two objects
 
 
-def suppress_between(boxes: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def suppress_between(boxes: np.ndarray, groups: np.ndarray, fixed: int = 0) -> np.ndarray:
     """For boxes that are sorted best first: the index of the one that stands for each, which may be itself.
 
-    A box gives way to a better one on the same object only if they are in different `groups`.
+    A box gives way to a better one on the same object only if they are in different `groups`, and the first `fixed`
+    never do. Only a box that stays is compared with others, so the work is linear in the boxes on one object.
     """
-    winners = np.arange(len(boxes))
-    for i, j, iou, _ in _overlapping(boxes):
-        if i < j and iou > SAME_OBJECT_IOU and groups[i] != groups[j] and winners[i] == i and winners[j] == j:
-            winners[j] = i
+    shapes, winners = shapely.box(*boxes.T), np.arange(len(boxes))
+    tree = shapely.STRtree(shapes)
+    for i, shape in enumerate(shapes):
+        if winners[i] == i:
+            near = tree.query(shape)
+            near = near[(near >= max(i + 1, fixed)) & (winners[near] == near) & (groups[near] != groups[i])]
+            if len(near):
+                iou, _ = _overlaps(boxes[[i]], boxes[near])
+                winners[near[iou > SAME_OBJECT_IOU]] = i
     return winners
+
+
+def same_objects(given: np.ndarray, boxes: np.ndarray) -> list[tuple[int, int, float]]:
+    """Each (i, j, IoU) where the model's `boxes[j]` may be on the object that `given[i]` marks, the nearest first."""
+    pairs = [
+        (i, j, iou)
+        for i, j, iou, covered in overlapping(given, boxes)
+        if iou > (_LOOSE_IOU if covered > _INSIDE else SAME_OBJECT_IOU)
+    ]
+    return sorted(pairs, key=lambda pair: (-pair[2], pair[1]))
+
+
+def doubles(given: np.ndarray, boxes: np.ndarray) -> list[int]:
+    """The indices of the model's `boxes` that repeat `given` ones: the nearest to each, and any near copy.
+
+    A further box that overlaps a given one stays, since the model has told it from the nearest.
+    """
+    matched, repeats = set(), set()
+    for i, j, iou in same_objects(given, boxes):
+        if j not in repeats and (i not in matched or iou > _COPY_IOU):
+            matched.add(i)
+            repeats.add(j)
+    return sorted(repeats)
 
 
 def merge_windows(boxes: np.ndarray, scores: np.ndarray, windows: np.ndarray) -> np.ndarray:
@@ -37,7 +68,7 @@ def merge_windows(boxes: np.ndarray, scores: np.ndarray, windows: np.ndarray) ->
         seen_in[winner].add(window)
 
     areas, contents = _areas(boxes), defaultdict(list)
-    for outer, inner, _, covered in _overlapping(boxes):
+    for outer, inner, _, covered in overlapping(boxes, boxes):
         nested = covered > _INSIDE and areas[inner] < areas[outer] < _SPECK * areas[inner]
         if nested and keep[outer] and keep[inner] and not seen_in[outer] & seen_in[inner]:
             contents[outer].append(inner)
@@ -49,14 +80,18 @@ def merge_windows(boxes: np.ndarray, scores: np.ndarray, windows: np.ndarray) ->
     return keep
 
 
-def _overlapping(boxes: np.ndarray) -> Iterator[tuple[int, int, float, float]]:
-    """Each ordered pair (i, j) that touches, by rising i, with their IoU and the share of j that i covers."""
-    shapes = shapely.box(*boxes.T)
-    i, j = shapely.STRtree(shapes).query(shapes)
-    common = _areas(np.hstack([np.maximum(boxes[i, :2], boxes[j, :2]), np.minimum(boxes[i, 2:], boxes[j, 2:])]))
-    areas = _areas(boxes) + 1e-9
-    columns = i, j, common / (areas[i] + areas[j] - common), common / areas[j]
+def overlapping(first: np.ndarray, second: np.ndarray) -> Iterator[tuple[int, int, float, float]]:
+    """Each (i, j) where `first[i]` touches `second[j]`, by rising i, with their IoU and the share of j under i."""
+    i, j = shapely.STRtree(shapely.box(*second.T)).query(shapely.box(*first.T))
+    columns = i, j, *_overlaps(first[i], second[j])
     return zip(*(column.tolist() for column in columns), strict=True)
+
+
+def _overlaps(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Row by row, for boxes that touch: their IoU, and the share of the second that the first covers."""
+    common = _areas(np.hstack([np.maximum(first[:, :2], second[:, :2]), np.minimum(first[:, 2:], second[:, 2:])]))
+    areas = _areas(second) + 1e-9
+    return common / (_areas(first) + areas - common), common / areas
 
 
 def _areas(boxes: np.ndarray) -> np.ndarray:

@@ -2,8 +2,10 @@
 
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
+import numpy as np
 import torch
 from mmengine.structures import InstanceData
 from torch import Tensor
@@ -11,19 +13,19 @@ from torch import Tensor
 from ait_osd.inference.encoded import EncodedImage, View
 from ait_osd.inference.overlaps import merge_windows
 from ait_osd.inference.tiling import Window, automatic_tile, pyramid, quarters
-from ait_osd.masks import CroppedMask
 from ait_osd.models import OneShotDetector, Query
 from ait_osd.models.patches import fit
 
 _SEAM = 0.02  # a box that comes this near to a cut, as a share of the tile, may go on beyond it
 _LARGEST_VIEW = 2.5  # times the model's input: a window's pixels are scaled down to that, which bounds its masks
+_SMALLEST_SHARE = 1 / 32  # of a window's side: a smaller object spans too few cells of a mask head's logits
 
 
 class Survey:
     """`tile` is the side of the smallest tiles: None leaves it to the image's size, and 0 makes a single pass."""
 
     def __init__(self, model: OneShotDetector, image: EncodedImage, tile: int | None) -> None:
-        self._model, self._image, self._may_split = model, image, tile != 0
+        self.model, self._image, self._may_split = model, image, tile != 0
         self._windows = pyramid(*image.size, automatic_tile(*image.size, model.input_size) if tile is None else tile)
 
     def encode(self) -> None:
@@ -38,46 +40,60 @@ class Survey:
         while pending:
             index, asked = pending.popleft()
             view, crowded = self._view(index), []
-            for label, found in zip(asked, view.match(self._model, [queries[i] for i in asked]), strict=True):
+            for label, found in zip(asked, view.match(self.model, [queries[i] for i in asked]), strict=True):
                 if self._is_crowded(found):
                     crowded.append(label)
                 found = found[found.accepted if threshold is None else found.scores >= threshold]
                 parts[label].append(self._placed(found, view, index))
-            x0, y0, x1, y1 = view.window
-            if crowded and self._may_split and max(x1 - x0, y1 - y0) > self._model.input_size / 3:
+            if crowded and self._may_split and self._has_more_detail(view.window):
                 for window in quarters(view.window):
                     pending.append((len(self._windows), crowded))
                     self._windows.append(window)
         return list(map(_merged, parts))
 
-    def segment(self, found: InstanceData) -> list[CroppedMask]:
-        """The masks for rows of what `match` returned, each made in the window that found it."""
-        masks = {}
-        for index in found.window.unique().flip(0).tolist():
-            view, rows = self._view(index), (found.window == index).nonzero()[:, 0]
-            local, target = found[rows], self._model.with_image(view.target, self._pixels_in(view.window))
-            scale, corner = local.bboxes.new_tensor([view.scale * 2, view.corner * 2])
-            local.bboxes = (local.bboxes - corner) / scale
-            for row, mask in zip(rows.tolist(), self._model.segment(target, local).cpu().numpy(), strict=True):
-                masks[row] = CroppedMask.of(mask).mapped(view.scale, view.corner)
-        return [masks[row] for row in range(len(found))]
+    def window_for(self, box: np.ndarray) -> int:
+        """The index of the smallest window that holds `box` whole. A box that is tiny even there gets a closer one."""
+        window = min((window for window in self._windows if self._holds(window, box)), key=_side)
+        while _side(box) < _SMALLEST_SHARE * _side(window) and self._has_more_detail(window):
+            if not (closer := [part for part in quarters(window) if self._holds(part, box)]):
+                break
+            window = closer[0]
+        if window not in self._windows:
+            self._windows.append(window)
+        return self._windows.index(window)
+
+    def view_with_pixels(self, index: int) -> View:
+        """A window's view as the model's `segment` needs it."""
+        view = self._view(index)
+        return replace(view, target=self.model.with_image(view.target, self._pixels_in(view.window)))
+
+    def _holds(self, window: Window, box: np.ndarray) -> bool:
+        """By the rule for detections: no cut comes near the box, and it does not fill half of a tile."""
+        whole = self._windows[0]
+        margins = (box - window) * [1, 1, -1, -1]
+        is_clear = (margins >= _SEAM * _side(window)) | np.equal(window, whole)
+        return window == whole or bool(is_clear.all() and _side(box) <= _side(window) / 2)
+
+    def _has_more_detail(self, window: Window) -> bool:
+        """Whether the model could see more in its quarters."""
+        return _side(window) > self.model.input_size / 3
 
     def _is_crowded(self, found: InstanceData) -> bool:
         """In a throng each object is doubtful, but calibrated scores still add up to about their number."""
-        expected = found.scores.sum() if self._model.calibrated else 0
-        return bool(max(found.accepted.sum(), expected) >= self._model.capacity)
+        expected = found.scores.sum() if self.model.calibrated else 0
+        return bool(max(found.accepted.sum(), expected) >= self.model.capacity)
 
     def _view(self, index: int) -> View:
         x0, y0, x1, y1 = window = self._windows[index]
         if window not in self._image.views:
             pixels = self._pixels_in(window)
-            target = self._model.with_image(self._model.encode_target([pixels])[0], pixels.to("meta"))
+            target = self.model.with_image(self.model.encode_target([pixels])[0], pixels.to("meta"))
             self._image.keep(View(window, target, ((x1 - x0) / pixels.shape[2], (y1 - y0) / pixels.shape[1])))
         return self._image.views[window]
 
     def _pixels_in(self, window: Window) -> Tensor:
         x0, y0, x1, y1 = window
-        pixels, limit = self._pixels[:, y0:y1, x0:x1], round(_LARGEST_VIEW * self._model.input_size)
+        pixels, limit = self._pixels[:, y0:y1, x0:x1], round(_LARGEST_VIEW * self.model.input_size)
         return fit(pixels, (limit, limit)) if max(pixels.shape[1:]) > limit else pixels
 
     @cached_property
@@ -96,6 +112,11 @@ class Survey:
         side = (window[2:] - window[:2]).max()
         cut = ((boxes - window).abs() < _SEAM * side) & (window != whole)
         return found[~cut.any(1) & ((boxes[:, 2:] - boxes[:, :2]).amax(1) <= side / 2)]
+
+
+def _side(box: Window | np.ndarray) -> float:
+    """The longer one."""
+    return max(box[2] - box[0], box[3] - box[1])
 
 
 def _merged(parts: Sequence[InstanceData]) -> InstanceData:

@@ -91,6 +91,10 @@ class OneShotDetector(ABC):
         raise InputError(f"{type(self).__name__} gives boxes only. For masks, use a model with a trained mask head.")
 
     def segment(self, target: Any, instances: InstanceData) -> Tensor:
-        """Return (N, H, W) boolean masks, at the original image's size, for rows of what `match` returned."""
+        """Return (N, H, W) boolean masks, at the original image's size, for rows of what `match` returned.
+
+        The rows of one call may compete for pixels. A row's box may be one that a person gave: if `match` returns
+        further fields, such as a proposal's index, the row has those of the candidate on the same object.
+        """
         self.check_can_segment()
         raise NotImplementedError

@@ -72,7 +72,7 @@ class Searcher:
         encoded = self._encoded(photo)
         windows = len(encoded.views)
         with photo.opened():
-            found = self.finder.detect(encoded, queries, tile=self._tile, **options)
+            found = self.finder.detect(encoded, queries, **options)
         if len(encoded.views) > windows:
             self._keep(photo, encoded)
         return found

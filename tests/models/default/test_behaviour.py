@@ -84,9 +84,9 @@ def test_a_mirrored_query_gives_the_same_answer(finder, motorcycle):
 
 
 @pytest.mark.parametrize("box", [coins()[13], (2, 80, 60, 96)], ids=["a coin", "no object"])
-def test_a_box_in_the_target_itself_ranks_first(finder, box):
+def test_a_box_in_the_target_itself_comes_back_first_and_once(finder, box):
     found = finder.detect(COINS, finder.encode(COINS, box))
-    assert box_iou(torch.from_numpy(found.boxes[:1]), torch.tensor([box])) > 0.7
+    assert (tuple(found.boxes[0]), found.scores[0], hits(found, [box]).item()) == (box, 1, 1)
 
 
 def test_a_wrong_example_among_five_changes_little(finder, coin, motorcycle):
@@ -144,4 +144,5 @@ def test_an_encoded_file_holds_no_pixels_and_gives_the_same_masks(finder, tmp_pa
     assert 2e6 < encoded.nbytes < 3 * 1536 * 1212
     found, expected = (finder.detect(image, coin, masks=True) for image in (encoded, path))
     assert found.scores[0] == 1
+    assert found.cropped_masks[0].pixels.mean() == pytest.approx(np.pi / 4, abs=0.05)  # a disc, not the given box
     assert Record.of(found) == Record.of(expected)

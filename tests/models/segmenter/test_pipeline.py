@@ -109,6 +109,9 @@ def test_the_mask_head_runs_for_accepted_instances_only_and_no_pixel_has_two_own
     assert (counts, found.masks.shape) == ([2], (2, 300, 751))
     assert (found.masks.sum(0) == 1).all()
     assert finder.detect(PHOTO, cat, threshold=1, masks=True).masks.shape == (0, 300, 751)
+    [mask] = finder.detect(PHOTO, finder.encode(PHOTO, (10, 10, 440, 290)), threshold=1, masks=True).masks
+    assert counts == [2, 1]
+    assert mask.sum() == mask[10:290, 10:440].sum() == 280 * 430
 
 
 def test_a_mask_head_is_a_part_of_its_own():

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import torch
 from mmengine.model import BaseModel
 from mmengine.structures import InstanceData
 from torch import Tensor, nn
@@ -87,7 +88,8 @@ class ProposeAndMatch(BaseModel, OneShotDetector):
         wanted, rows = instances.proposal.unique(return_inverse=True)  # two names can share a proposal
         if new := sorted({*wanted.tolist()} - target.mask_logits.keys()):
             target.mask_logits.update(zip(new, self._segmenter().segment(target.proposals, new), strict=True))
-        logits = [target.mask_logits[index] for index in wanted.tolist()]
+        maps = [target.mask_logits[index] for index in wanted.tolist()]
+        logits = torch.stack(maps) if maps else target.proposals.boxes.new_empty(0, 1, 1)
         return paste_masks(logits, target.proposals.image.shape[1:], rivals={*rows[instances.accepted].tolist()})[rows]
 
     def _segmenter(self) -> MaskHead:

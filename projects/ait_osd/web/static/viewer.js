@@ -28,9 +28,8 @@ export function viewer(work, results) {
     const examples = names.flatMap(({ name, examples }) =>
       examples.map((example, index) => ({ ...example, name, index })).filter((example) => example.image === image.id),
     );
-    // A positive example stands for the match that it is.
-    const stands = (example, match) => !example.negative && example.name === match.name && sameObject(example, match);
-    const others = matches.filter((match) => !examples.some((example) => stands(example, match)));
+    const replaced = new Set(examples.filter(({ negative }) => !negative).map((example) => matchOf(example, matches)));
+    const others = matches.filter((match) => !replaced.has(match));
     const largestFirst = [...others, ...examples].sort((a, b) => area(b.box) - area(a.box));
     $("#boxes").replaceChildren(...largestFirst.map((item) => boxButton(work, image, item)));
   });
@@ -135,7 +134,13 @@ function inside([x0, y0, x1, y1], { width, height }) {
   return [left, top, clamp(Math.round(x1), left + 1, width), clamp(Math.round(y1), top + 1, height)];
 }
 
-function sameObject({ box: a }, { box: b }) {
+/** The match that a positive example stands for: its own box, or the model's until the next answer comes. */
+function matchOf(example, matches) {
+  const near = matches.filter((match) => match.name === example.name && iou(example, match) > 0.5);
+  return near.sort((a, b) => iou(example, b) - iou(example, a))[0];
+}
+
+function iou({ box: a }, { box: b }) {
   const common = area([Math.max(a[0], b[0]), Math.max(a[1], b[1]), Math.min(a[2], b[2]), Math.min(a[3], b[3])]);
-  return common / (area(a) + area(b) - common) > 0.5;
+  return common / (area(a) + area(b) - common);
 }

@@ -1,0 +1,98 @@
+"""Masks for the objects of one image, window by window: the model's own detections, and the boxes that were given."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from mmengine.structures import InstanceData
+
+from ait_osd.inference.encoded import View
+from ait_osd.inference.given import GivenBoxes
+from ait_osd.inference.overlaps import same_objects, suppress_between
+from ait_osd.inference.survey import Survey
+from ait_osd.masks import CroppedMask
+from ait_osd.models import OneShotDetector, Query
+
+_COMMON_FIELDS = {"bboxes", "scores", "accepted"}  # of what any detector's `match` returns
+
+
+def segment(
+    survey: Survey, queries: Sequence[Query], given: GivenBoxes, found: InstanceData, multi_label: bool
+) -> list[CroppedMask]:
+    """A mask for each given box, then for each of `found`, which are rows of what the survey matched, with `labels`.
+
+    A given box's mask lies within it. Where the model has none to offer, it is the whole box.
+    """
+    model, count = survey.model, len(given.boxes)
+    windows = np.array([*map(survey.window_for, given.boxes), *found.window.tolist()], int)
+    groups = _competing_groups(given, found.labels.tolist(), multi_label)
+    masks = dict(enumerate(map(CroppedMask.filling, given.boxes)))
+    for index in np.unique(windows)[::-1]:  # the survey's latest view is still at hand
+        view, rows = survey.view_with_pixels(index), np.flatnonzero(windows == index).tolist()
+        drawn = _given_instances(model, view, queries, given, [row for row in rows if row < count])
+        detected = {row: _in_view(found[row - count], view) for row in rows if row >= count}
+        rivals: dict[int, dict[int, InstanceData]] = defaultdict(dict)
+        for row, instance in (drawn | detected).items():
+            rivals[groups[row]][row] = instance
+        made = {row: mask for instances in rivals.values() for row, mask in _masks(model, view, instances).items()}
+        masks |= {row: made[row] for row in detected}
+        for row, instance in drawn.items():
+            mask = made[row].within(given.boxes[row])
+            if not mask.pixels.any():  # its rivals may have taken every pixel
+                mask = _masks(model, view, {row: instance})[row].within(given.boxes[row])
+            if mask.pixels.any():
+                masks[row] = mask
+    return [masks[row] for row in range(len(windows))]
+
+
+def _competing_groups(given: GivenBoxes, labels: list[int], multi_label: bool) -> list[int]:
+    """For the given boxes and then the detections: objects compete for pixels only if their numbers are equal.
+
+    Without `multi_label` all compete, except a box that gives a second name to an object.
+    """
+    if multi_label:
+        return given.labels.tolist() + labels
+    is_second_name = suppress_between(given.boxes, given.labels) != np.arange(len(given.boxes))
+    return np.where(is_second_name, given.labels, -1).tolist() + [-1] * len(labels)
+
+
+def _in_view(instance: InstanceData, view: View) -> InstanceData:
+    """A row of the survey's as the model returned it."""
+    del instance.window, instance.labels
+    instance.bboxes = instance.bboxes.new_tensor(view.from_image(instance.bboxes.cpu().numpy()))
+    return instance
+
+
+def _given_instances(
+    model: OneShotDetector, view: View, queries: Sequence[Query], given: GivenBoxes, rows: list[int]
+) -> dict[int, InstanceData]:
+    """Those of these `rows` of `given` that the model can segment."""
+    candidates = {label: model.match(view.target, [queries[label]])[0] for label in {*given.labels[rows]}}
+    instances = {row: _instance_at(given.boxes[row], candidates[given.labels[row]], view) for row in rows}
+    return {row: instance for row, instance in instances.items() if instance is not None}
+
+
+def _instance_at(box: np.ndarray, candidates: InstanceData, view: View) -> InstanceData | None:
+    """A given box as a row of the `candidates` that the model matched in `view`.
+
+    Rows with further fields, such as a proposal's index, cannot be made up. Then the candidate on the same object
+    lends its own, whatever its score, if there is one.
+    """
+    boxes, instance = view.from_image(box[None]), InstanceData()
+    if {*candidates.keys()} - _COMMON_FIELDS:
+        pairs = same_objects(boxes, candidates.bboxes.cpu().numpy())
+        if not pairs:
+            return None
+        instance = candidates[pairs[0][1]]
+    instance.bboxes, instance.scores = candidates.bboxes.new_tensor(boxes), candidates.scores.new_ones(1)
+    instance.accepted = torch.ones_like(instance.scores, dtype=torch.bool)
+    return instance
+
+
+def _masks(model: OneShotDetector, view: View, instances: dict[int, InstanceData]) -> dict[int, CroppedMask]:
+    """Segment together, so that the model may share out the pixels among them."""
+    masks = model.segment(view.target, InstanceData.cat(list(instances.values()))).cpu().numpy()
+    return {
+        row: CroppedMask.of(mask).mapped(view.scale, view.corner) for row, mask in zip(instances, masks, strict=True)
+    }
