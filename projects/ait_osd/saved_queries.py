@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from safetensors import SafetensorError, safe_open
 
@@ -19,20 +19,30 @@ FORMAT_VERSION = 1
 _KEY = "ait_osd_queries"
 
 
+class Encoder(NamedTuple):
+    """A detector's `encoder_identity` and `encoder_weights`."""
+
+    name: str
+    weights: list[str]
+
+    def __str__(self) -> str:
+        return f"{self.name} (weights {', '.join(self.weights)})" if self.weights else self.name
+
+
 def saved_names(path: str | PathLike) -> list[str]:
     """The names in a file, without loading PyTorch."""
     with _opened(path, "numpy") as (_, header):
         return [str(entry["name"]) for entry in header["queries"]]
 
 
-def read_queries(path: str | PathLike, model: str, device: str) -> list["Query"]:
-    """`model` is the `encoder_identity` that the queries have to have been encoded by."""
+def read_queries(path: str | PathLike, encoder: Encoder, device: str) -> list["Query"]:
+    """Refuses what another `encoder` made. A file that does not state its weights is judged by the name alone."""
     from ait_osd.models.contract import Origin, Query
 
     with _opened(path, "pt") as (file, header):
-        if header["model"] != model:
+        if (saved := Encoder(header["model"], header.get("weights", encoder.weights))) != encoder:
             raise InputError(
-                f"{path} was encoded by {header['model']}, but this model is {model}. Use that model, or encode the "
+                f"{path} was encoded by {saved}, but this model is {encoder}. Use that model, or encode the "
                 "example pictures again."
             )
         return [
@@ -46,7 +56,7 @@ def read_queries(path: str | PathLike, model: str, device: str) -> list["Query"]
         ]
 
 
-def write_queries(path: str | PathLike, queries: Sequence["Query"], model: str) -> None:
+def write_queries(path: str | PathLike, queries: Sequence["Query"], encoder: Encoder) -> None:
     from safetensors.torch import save
 
     tensors: dict[str, Any] = {}
@@ -58,7 +68,7 @@ def write_queries(path: str | PathLike, queries: Sequence["Query"], model: str) 
             tensors |= named
             entry[kind] = list(named)
         entries.append(entry)
-    header = {"format_version": FORMAT_VERSION, "model": model, "queries": entries}
+    header = {"format_version": FORMAT_VERSION, "model": encoder.name, "weights": encoder.weights, "queries": entries}
     with atomic(Path(path)) as partial:
         partial.write_bytes(save(tensors, {_KEY: json.dumps(header)}))
 

@@ -1,12 +1,17 @@
 """The options that choose and run a model, which `detect` and `serve` share."""
 
-from argparse import ArgumentParser
+import sys
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ait_osd.checkpoint_kind import is_our_checkpoint, refuse_mmengine_checkpoint
 from ait_osd.compat.config import config_path
 from ait_osd.errors import InputError
 from ait_osd.files import PUBLISHED, is_hub_name
+
+if TYPE_CHECKING:
+    from ait_osd import OneShotInferencer
 
 
 def add_model_options(parser: ArgumentParser) -> None:
@@ -14,6 +19,16 @@ def add_model_options(parser: ArgumentParser) -> None:
     add("--model", default="default", help="default, a checkpoint, its name on the hub, or a config that needs none")
     add("--device", help="cpu, cuda or cuda:N (default: the GPU if there is one)")
     add("--tile", type=int, metavar="PIXELS", help="the side of a tile, or 0 for none (default: by the image's size)")
+
+
+def load_finder(args: Namespace) -> "OneShotInferencer":
+    """Load the model, and say where it runs."""
+    from ait_osd import OneShotInferencer
+    from ait_osd.devices import describe_device
+
+    finder = OneShotInferencer(args.model, args.device)
+    print(describe_device(finder.device), file=sys.stderr)
+    return finder
 
 
 def check_model(model: str) -> None:

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from importlib.util import find_spec
 from pathlib import Path
 
-from ait_osd.cli.model import add_model_options, check_model
+from ait_osd.cli.model import add_model_options, check_model, load_finder
 from ait_osd.cli.startup import import_quickly
 from ait_osd.errors import InputError
 from ait_osd.options import check_options
@@ -35,12 +35,11 @@ def run(args: Namespace) -> int:
 
     with Listener(args.host, args.port, args.allow_host, os.environ.get("AIT_OSD_TOKEN")) as listener:
         import_quickly("ait_osd.web.api")
-        from ait_osd import OneShotInferencer
         from ait_osd.web.album import Album
         from ait_osd.web.api import create_app
         from ait_osd.web.searcher import Searcher
 
-        searcher = Searcher(OneShotInferencer(args.model, args.device), args.tile, args.cache * 1e9)
+        searcher = Searcher(load_finder(args), args.tile, args.cache * 1e9)
         app = create_app(Album(args.folder), searcher, listener.access)
         print(f"Open {listener.url}\nCtrl-C stops it.", flush=True)
         listener.serve(app)

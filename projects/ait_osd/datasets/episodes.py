@@ -71,7 +71,7 @@ class Episodes(SplitDataset):
 
     def encode(self, detector: Any) -> None:
         """Fill the cache, sharing the work among the processes, and read the examples."""
-        self._cache = FeatureCache(self._folder, (detector.encoder_config, detector.encoder_weights()))
+        self._cache = FeatureCache(self._folder, detector)
         images = {image["img_path"]: image for image in map(self.get_data_info, range(len(self)))}
         work = [*images.values(), *(example for pool in self.pools.values() for example in pool)]
         rank, processes = get_dist_info()

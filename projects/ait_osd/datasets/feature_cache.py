@@ -15,10 +15,10 @@ from ait_osd.models import Patch
 
 
 class FeatureCache:
-    """One file for each image and each bare crop. Its name changes with the picture and with the `encoder`."""
+    """One file for each image and each bare crop. Its name changes with the picture and with the detector's encoder."""
 
-    def __init__(self, folder: str, encoder: object) -> None:
-        self.folder = Path(folder, digest(__version__, encoder)[:12])
+    def __init__(self, folder: str, detector: Any) -> None:
+        self.folder = Path(folder, digest(__version__, detector.encoder_config, detector.encoder_weights())[:12])
         self.folder.mkdir(parents=True, exist_ok=True)
 
     def image(self, path: str) -> dict[str, Tensor]:
@@ -41,7 +41,7 @@ class FeatureCache:
             found = target.proposals
             tensors = {"boxes": found.boxes, "objectness": found.objectness, "embeddings": target.embeddings.half()}
         with atomic(file) as partial:
-            safetensors.torch.save_file(tensors, partial)
+            safetensors.torch.save_file({key: tensor.cpu() for key, tensor in tensors.items()}, partial)
 
     def _file(self, path: str, box: tuple = ()) -> Path:
         return self.folder / f"{digest(Path(path).resolve(), *stamp(Path(path)), box)[:32]}.safetensors"

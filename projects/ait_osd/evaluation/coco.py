@@ -73,8 +73,8 @@ def area_at_101_points(recalls: np.ndarray, precisions: np.ndarray) -> float:
 
 def _overlaps(search: Search) -> np.ndarray:
     if search.masks is not None:
-        truth = [_rle(item["mask"], *search.shape) for item in search.objects]
-        return coco_mask.iou(search.masks, truth, search.ignored)
+        masks = [_rle(item["mask"], *search.shape) for item in search.objects]
+        return coco_mask.iou(search.masks, masks, search.ignored)
     boxes = np.array(search.boxes, float), np.array([item["bbox"] for item in search.objects], float)
     found, truth = (np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]) for corners in boxes)
     return coco_mask.iou(found, truth, search.ignored)

@@ -102,7 +102,7 @@ class OneShotMetric(GatheredMetric):
         figures = defaultdict(list)
         for (column, label, _), searches in outcomes.items():
             figures[column, self.group_of(label)].append(100 * summary(searches))
-        metrics, rows = {}, [["", "AP@[.5:.95]", "AP75", *SUMMARY[2:]]]
+        metrics, rows = dict[str, float](), [["", "AP@[.5:.95]", "AP75", *SUMMARY[2:]]]
         for column, group in product(columns, GROUPS):
             if (column, group) in figures:
                 means = dict(zip(SUMMARY, np.ma.masked_invalid(figures[column, group]).mean(0).tolist(), strict=True))

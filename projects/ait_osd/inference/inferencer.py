@@ -1,17 +1,18 @@
 """The Python interface: encode an example once, then look for it in any number of images."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import count
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from warnings import warn
 
 import numpy as np
 import torch
 from mmengine.structures import InstanceData
 
+from ait_osd.devices import UnusableGPUError, select_device
 from ait_osd.errors import InputError
 from ait_osd.files import digest
 from ait_osd.images import ImageSource, picture_digest, read_image
@@ -24,10 +25,10 @@ from ait_osd.models import OneShotDetector, Patch, Query
 from ait_osd.models.checkpoint import load_model
 from ait_osd.models.contract import Origin
 from ait_osd.models.shortcuts import with_folded_norms
-from ait_osd.models.weights import weights_digest
+from ait_osd.models.weights import pretrained_weights, weights_digest
 from ait_osd.options import check_options
 from ait_osd.pictures import check_box
-from ait_osd.saved_queries import read_queries, write_queries
+from ait_osd.saved_queries import Encoder, read_queries, write_queries
 
 Queries = Query | Iterable[Query]
 
@@ -37,23 +38,21 @@ class OneShotInferencer:
 
     Args:
         model: "default", a checkpoint from `tools/train.py`, or a config that needs none.
-        device: A PyTorch device. The default is the GPU if there is one.
+        device: "cpu", "cuda" or "cuda:N". The default is the GPU if there is one that works.
 
     Attributes:
         identity: Differs between any two models that could give different results.
     """
 
     def __init__(self, model: str | PathLike = "default", device: str | None = None) -> None:
-        try:
-            self.device = torch.empty(0, device=device or _default_device()).device
-        except (RuntimeError, AssertionError) as error:
-            raise InputError(f"The device {device!r} is not available. Try 'cpu'.") from error
+        self.device = select_device(device) if device else _best_device()
         self.model: Any = load_model("ait_osd::default.py" if model == "default" else model)
         if not isinstance(self.model, OneShotDetector):
             raise InputError(f"{model} holds a {type(self.model).__name__}, which is only a part of a detector.")
         weights = weights_digest(self.model)
-        self.identity = digest(weights, self.model.built_from)
-        self._encoder = self.model.encoder_identity() or f"{type(self.model).__name__} {weights[:12]}"
+        self.identity = digest(weights, self.model.built_from, pretrained_weights(self.model))
+        name = self.model.encoder_identity() or f"{type(self.model).__name__} {weights[:12]}"
+        self._encoder = Encoder(name, self.model.encoder_weights())
         self.model = with_folded_norms(self.model).to(self.device)
 
     @torch.no_grad()
@@ -158,10 +157,13 @@ def _ranks(labels: Iterable[int]) -> np.ndarray:
     return np.array([next(counters[label]) for label in labels], int)
 
 
-def _default_device() -> str:
-    """Under torchrun, each process takes its own GPU."""
-    gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
-    return f"cuda:{int(os.environ.get('LOCAL_RANK', torch.cuda.current_device())) % gpus}" if gpus else "cpu"
+def _best_device() -> torch.device:
+    """Unlike a training run, a search is practical on the CPU, so a GPU that cannot be used does not stop it."""
+    try:
+        return select_device()
+    except UnusableGPUError as error:
+        warn(f"Running on the CPU. {error}", stacklevel=3)
+        return torch.device("cpu")
 
 
 def merge_by_name(queries: Queries) -> list[Query]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from copy import deepcopy
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -115,7 +116,7 @@ def init_without_training(model: Any, config: str | PathLike) -> None:
 def build_model(config: dict) -> nn.Module:
     """With random weights."""
     with DefaultScope.overwrite_default_scope("mmdet"):
-        model = MODELS.build(ConfigDict(config))
+        model = MODELS.build(ConfigDict(deepcopy(config)))  # DETR's head writes into its config
     model.built_from = str(config)
     return model
 

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from ait_osd.errors import InputError
 from ait_osd.models.patches import Patch
+from ait_osd.models.weights import pretrained_weights
 
 
 class Origin(NamedTuple):
@@ -59,6 +60,10 @@ class OneShotDetector(ABC):
     def encoder_identity(self) -> str | None:
         """What saved queries have to have been encoded by. None means a model with exactly these weights."""
         return None
+
+    def encoder_weights(self: Any) -> list[str]:
+        """The `weights_id` of each frozen network that an encoded query depends on."""
+        return pretrained_weights(self)
 
     def check_queries(self, queries: Sequence[Query]) -> None:  # noqa: B027 (most detectors take any)
         """Raise if `match` cannot answer these."""

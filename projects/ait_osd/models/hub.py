@@ -50,14 +50,9 @@ def model_file(source: str, filename: str) -> Path:
         ) from error
 
 
-def is_pinned(source: str) -> bool:
-    """Whether the name alone says what the weights are. A local folder of the same name goes first."""
-    return source in PINS and not Path(source, WEIGHTS).is_file()
-
-
 def weights_id(source: str) -> str:
     """The start of the SHA-256 of a model's weights file. A pinned model is not downloaded for this."""
-    if is_pinned(source):
+    if source in PINS and not Path(source, WEIGHTS).is_file():
         return PINS[source].weights_id
     path = model_file(source, WEIGHTS).resolve()
     return _sha256(path, stamp(path))[:16]

@@ -1,14 +1,18 @@
 """The pretrained parts against transformers' own calls, and the matcher's shortcuts against plain computations."""
 
+import shutil
+
 import numpy as np
 import pytest
 import torch
 import transformers
+from safetensors.torch import load_file, save_file
 from skimage import data
 from torch.testing import assert_close
 from torchvision.ops import box_iou, nms
 
-from ait_osd import InputError
+from ait_osd import InputError, OneShotInferencer
+from ait_osd.datasets.feature_cache import FeatureCache
 from ait_osd.images import read_image
 from ait_osd.models import Patch, Query, hub
 from ait_osd.models.baseline import OwlImageGuided
@@ -106,3 +110,25 @@ def test_the_networks_load_offline_and_from_a_folder_but_not_from_the_wrong_one(
     with pytest.raises(InputError, match="does not hold a whole Sam2Model"):
         SamMaskHead(str(folder)).load()
     assert len(SHIPPED.read_bytes()) < 10**7
+
+
+def test_other_weights_under_the_same_name_do_not_pass_unnoticed(finder, tmp_path):
+    (folder := tmp_path / "dinov2-small").mkdir()
+    for name in ("config.json", hub.WEIGHTS):
+        shutil.copyfile(hub.model_file("facebook/dinov2-small", name), folder / name)
+    (config := tmp_path / "mine.py").write_text(
+        f"_base_ = 'ait_osd::default.py'\nmodel = dict(embedder=dict(source={str(folder)!r}))"
+    )
+    finder.save_queries(finder.encode(CUP), saved := tmp_path / "cup.safetensors")
+    same = OneShotInferencer(config)
+    assert len(same.load_queries(saved)) == 1
+    cache = FeatureCache(tmp_path / "cache", same.model).folder
+
+    tensors = load_file(folder / hub.WEIGHTS)
+    (folder / hub.WEIGHTS).unlink()
+    save_file(tensors | {"layernorm.bias": tensors["layernorm.bias"] + 1}, folder / hub.WEIGHTS)
+    other = OneShotInferencer(config)
+    with pytest.raises(InputError, match="was encoded by"):
+        other.load_queries(saved)
+    assert other.identity != same.identity
+    assert FeatureCache(tmp_path / "cache", other.model).folder != cache

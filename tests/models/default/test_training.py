@@ -21,10 +21,12 @@ def test_the_inherited_config_fine_tunes_on_cached_features(finder, tmp_path, mo
     datasets = f"train_dataloader = test_dataloader = dict(dataset=dict(source={source!r}))"
     Path("mine.py").write_text(f"_base_ = 'ait_osd::default.py'\n{datasets}\ntest_evaluator = dict(rule='voc')")
     assert command("train", "mine.py", "--work-dir", "first", "--cfg-options", "train_cfg.max_epochs=1") == 0
+    assert read_checkpoint("first/epoch_1.pth")["meta"]["iter"] >= load_config("mine.py").param_scheduler[0].end
+    briefly = "--cfg-options", "train_cfg.max_epochs=2", "train_dataloader.dataset.min_items=0"
     with monkeypatch.context() as patch:
         for step in ("encode_query", "encode_target"):
             patch.setattr(OpenProposeAndMatch, step, None)
-        assert command("train", "mine.py", "--work-dir", "second", "--cfg-options", "train_cfg.max_epochs=2") == 0
+        assert command("train", "mine.py", "--work-dir", "second", *briefly) == 0
 
     shipped, tuned = finder.model.state_dict(), read_checkpoint("second/epoch_2.pth")["state_dict"]
     assert all(key.startswith("matcher.") for key in tuned)

@@ -14,10 +14,10 @@ from torch import Tensor
 from ait_osd.errors import InputError
 from ait_osd.models.contract import Query
 from ait_osd.models.default.loss import Episode, matcher_losses
-from ait_osd.models.hub import weights_id
 from ait_osd.models.patches import Patch
 from ait_osd.models.precision import full_precision
 from ait_osd.models.segmenter.detector import ProposeAndMatch, Target
+from ait_osd.models.weights import pretrained_weights
 from ait_osd.registry import MODELS
 
 _QUERIES_AT_ONCE = 32
@@ -55,7 +55,7 @@ class OpenProposeAndMatch(ProposeAndMatch):
         return " + ".join(Path(part.source).name for part in (self.proposer, self.embedder.dino))
 
     def encoder_weights(self) -> list[str]:
-        return [weights_id(part.source) for part in (self.proposer, self.embedder.dino)]
+        return pretrained_weights(self.embedder)  # it holds the proposer too
 
     # Each pretrained network chooses its own precision. The rest needs fp32: its exponentials overflow fp16.
 

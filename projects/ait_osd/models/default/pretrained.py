@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
 from ait_osd.errors import InputError
-from ait_osd.models.hub import model_file
+from ait_osd.models.hub import model_file, weights_id
 from ait_osd.models.precision import fast_dtype
 
 _ATTENTION = "ait_osd"
@@ -36,6 +36,10 @@ class Pretrained(nn.Module):
         self._networks: dict[torch.device, Any] = {}
         for name, values in zip(("mean", "std"), self.pixel_statistics, strict=True):
             self.register_buffer(name, 255 * torch.tensor(values)[:, None, None], persistent=False)
+
+    @property
+    def weights_id(self) -> str:
+        return weights_id(self.source)
 
     @property
     def dtype(self) -> torch.dtype:

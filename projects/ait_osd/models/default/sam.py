@@ -30,6 +30,8 @@ class SamMaskHead(Pretrained):
         return network  # prompts need fp32, so the precision is set for each call
 
     def segment(self, proposals: Proposals, indices: Sequence[int]) -> Tensor:
+        if not indices:
+            return proposals.boxes.new_empty(0, 1, 1)
         size = self.network.config.prompt_encoder_config.image_size
         boxes = proposals.boxes[list(indices)]
         boxes = boxes * size / boxes.new_tensor([proposals.image.shape[2], proposals.image.shape[1]] * 2)
