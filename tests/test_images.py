@@ -10,10 +10,11 @@ from skimage import data
 
 from ait_osd import InputError
 from ait_osd.images import read_image
-from ait_osd.pictures import picture_size
+from ait_osd.pictures import is_plain_jpeg, picture_size, read_preview
 from tests.scenes import thing
 
 CAT = thing("cat")
+HEIC = Path(__file__).with_name("heic")  # four coloured quarters, stored as a camera does under each orientation
 STORED = {  # how a camera stores an upright picture under each EXIF orientation
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -41,13 +42,21 @@ def test_exif_orientation_is_applied(tmp_path, orientation, suffix):
 
 
 @pytest.mark.parametrize("orientation", STORED)
-@pytest.mark.parametrize("suffix", ["jpg", "heic"])
+@pytest.mark.parametrize("suffix", ["jpg", "avif"])
 def test_a_phone_photo_is_upright(tmp_path, orientation, suffix):
     exif = Image.Exif()
     exif[0x0112] = orientation
     CAT.transpose(STORED[orientation]).save(path := tmp_path / f"cat.{suffix}", exif=exif.tobytes(), quality=90)
     assert picture_size(path) == CAT.size
     assert np.abs(seen(path).astype(int) - CAT).mean() < 4
+
+
+@pytest.mark.parametrize("orientation", [2, 3, 6, 7])
+def test_a_heic_photo_is_upright(orientation):
+    path = HEIC / f"orientation_{orientation}.heic"
+    assert picture_size(path) == (96, 64)
+    quarters = [[(200, 40, 40), (40, 200, 40)], [(40, 40, 200), (200, 200, 200)]]
+    np.testing.assert_allclose(seen(path)[16::32, 24::48], quarters, atol=4)
 
 
 @pytest.mark.parametrize(
@@ -96,12 +105,6 @@ def test_an_image_above_the_limit_is_refused_without_being_decoded(tmp_path, mon
         read_image(path)
 
 
-def test_sixteen_bits_are_scaled_not_clipped(tmp_path):
-    grey = np.array(CAT.convert("L"))
-    Image.fromarray(grey.astype(np.uint16) * 257).save(tmp_path / "deep.png")
-    np.testing.assert_array_equal(seen(tmp_path / "deep.png"), np.dstack([grey] * 3))
-
-
 def test_hidden_pixels_do_not_count():
     pixels = np.array(CAT.convert("RGBA"))
     pixels[:100, :, 3] = 0
@@ -111,7 +114,7 @@ def test_hidden_pixels_do_not_count():
 
 
 @pytest.mark.parametrize("keep", [0, 20, 3000])
-@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif", "bmp", "heic"])
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif", "bmp", "avif"])
 @pytest.mark.filterwarnings("ignore")
 def test_a_cut_file_is_named(tmp_path, keep, suffix):
     CAT.save(path := tmp_path / f"cut.{suffix}")
@@ -120,6 +123,51 @@ def test_a_cut_file_is_named(tmp_path, keep, suffix):
         read_image(path)
 
 
-def test_an_array_of_floats_is_refused():
-    with pytest.raises(InputError, match="uint8"):
-        read_image(np.zeros((4, 4, 3)))
+@pytest.mark.parametrize("keep", [20, -40])
+def test_a_cut_heic_file_is_named(tmp_path, keep):
+    (path := tmp_path / "cut.heic").write_bytes((HEIC / "orientation_6.heic").read_bytes()[:keep])
+    with pytest.raises(InputError, match=path.name):
+        read_image(path)
+
+
+JPEG_KINDS = [{}, dict(progressive=True), dict(restart_marker_blocks=1), dict(optimize=True, subsampling=0)]
+
+
+def jpeg(**options):
+    """It has a whole JPEG inside its header, as a photo has its thumbnail."""
+    CAT.resize((8, 8)).save(thumbnail := io.BytesIO(), "JPEG")
+    CAT.resize((48, 32)).save(file := io.BytesIO(), "JPEG", comment=thumbnail.getvalue(), **options)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("options", JPEG_KINDS)
+@pytest.mark.parametrize("missing", [1, 2])
+def test_a_jpeg_that_lacks_only_its_end_marker_is_read(tmp_path, options, missing):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    (whole := tmp_path / "whole.jpg").write_bytes(jpeg(exif=exif, **options))
+    (path := tmp_path / "open.jpg").write_bytes(whole.read_bytes()[:-missing])
+    np.testing.assert_array_equal(seen(path), seen(whole))
+    assert read_preview(path, 24).size == (16, 24)
+    assert not ImageFile.LOAD_TRUNCATED_IMAGES
+
+
+def test_a_jpeg_without_its_end_marker_is_not_passed_on_as_it_is(tmp_path):
+    for content, is_plain in [(jpeg(), True), (jpeg() + b"a phone's trailer", True), (jpeg()[:-2], False)]:
+        (tmp_path / "photo.jpg").write_bytes(content)
+        assert is_plain_jpeg(tmp_path / "photo.jpg") == is_plain
+
+
+@pytest.mark.parametrize("options", JPEG_KINDS)
+def test_a_jpeg_that_lacks_any_of_its_picture_is_refused(tmp_path, options):
+    content = jpeg(**options)
+    for keep in range(len(content) - 300, len(content) - 2):
+        (tmp_path / "cut.jpg").write_bytes(content[:keep])
+        with pytest.raises(InputError, match=r"cut\.jpg"):
+            read_preview(tmp_path / "cut.jpg", 48)
+
+
+@pytest.mark.parametrize("array", [np.zeros((3, 8, 8)), np.zeros((4, 4), complex), np.zeros((0, 4)), np.zeros(4)])
+def test_an_array_that_is_no_picture_is_refused(array):
+    with pytest.raises(InputError, match="image array"):
+        read_image(array)

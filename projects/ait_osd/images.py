@@ -10,6 +10,7 @@ from torch import Tensor
 
 from ait_osd.errors import InputError
 from ait_osd.pictures import read_picture
+from ait_osd.pictures.depth import picture_of
 
 ImageSource = str | PathLike | Image.Image | np.ndarray | Tensor
 
@@ -21,9 +22,12 @@ def read_image(source: ImageSource) -> Tensor:
             raise InputError(f"An image tensor must be (3, H, W) uint8 RGB, not {tuple(source.shape)} {source.dtype}.")
         return source
     if isinstance(source, np.ndarray):
-        if source.dtype != np.uint8 or source.ndim < 2 or source.shape[2:] not in ((), (3,), (4,)) or not source.size:
-            raise InputError(f"An image array must be uint8 grey, RGB or RGBA, not {source.shape} {source.dtype}.")
-        source = Image.fromarray(source)
+        is_picture = source.ndim >= 2 and source.shape[2:] in ((), (3,), (4,)) and source.size
+        if not is_picture or source.dtype.kind not in "buif":
+            raise InputError(
+                f"An image array must be (H, W) grey, or (H, W, 3 or 4) RGB(A), not {source.shape} {source.dtype}."
+            )
+        source = picture_of(source)
     return torch.from_numpy(np.array(read_picture(source))).permute(2, 0, 1)
 
 
