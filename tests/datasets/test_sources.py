@@ -7,6 +7,7 @@ from PIL import Image
 
 from ait_osd import InputError
 from ait_osd.datasets import SplitDataset
+from ait_osd.datasets.pools import build_pools
 from tests.scenes import LAYOUTS, voc_xml, write_coco, write_voc
 
 
@@ -80,13 +81,22 @@ def test_what_is_missing_is_named(tmp_path, missing):
     ("edit", "message"),
     [
         (lambda content: content["images"][1].update(file_name="gone.jpg"), "gone.jpg"),
-        (lambda content: content["images"].pop(), "lacks that image"),
-        (lambda content: content["images"][0].pop("width"), "width"),
-        (lambda content: content["annotations"][0].update(category_id=2), "category 2"),
+        (lambda content: content["images"].pop(), r"annotations\[8\] \(id 8589934600\).*lacks that image"),
+        (lambda content: content["images"][0].pop("width"), r"images\[0\] \(id 139\) has no 'width'"),
+        (lambda content: content["images"][2].update(height="128"), r"images\[2\].*'128' for height"),
+        (lambda content: content["images"].insert(1, None), r"images\[1\] is not"),
+        (lambda content: content["categories"][3].update(name=7), r"categories\[3\].*7 for name"),
+        (lambda content: content["categories"][3].update(id=1), r"categories\[3\].*repeats the id of 'person'"),
+        (lambda content: content["annotations"][3].update(iscrowd=7), r"annotations\[3\].*7 for iscrowd"),
+        (lambda content: content["annotations"][3].update(image_id=[139]), r"annotations\[3\].*for image_id"),
+        (lambda content: content["annotations"][0].update(category_id=2), r"annotations\[0\].*category 2"),
         (lambda content: content.pop("categories"), "categories"),
-        (lambda content: content["annotations"][0].update(bbox=["1", "2", "3", "4"]), "four numbers"),
+        (
+            lambda content: content["annotations"][0].update(bbox=["1", "2", "3", "4"]),
+            r"annotations\[0\].*four numbers",
+        ),
         (lambda content: content["annotations"][0].update(bbox=[50, 50, -20, 9]), "no x, y, width, height"),
-        (lambda content: content["images"].append(content["images"][0]), "several images the id"),
+        (lambda content: content["images"].append(content["images"][0]), r"images\[5\] \(id 139\) repeats"),
         (lambda content: content.update(images=[], annotations=[]), "lists no images"),
     ],
 )
@@ -159,8 +169,70 @@ def test_voc_as_labelling_tools_write_it(tmp_path, text, flag):
     xml = voc_xml([("cat", (-4.0, 10.0, 250.0, 60.0))]).replace("<difficult>0", f"<difficult>{text}")
     (tmp_path / "Annotations/val0.xml").write_text(xml, encoding="utf-8-sig")
     if flag is None:
-        with pytest.raises(InputError, match=r"val0\.xml has '7' for difficult"):
+        with pytest.raises(InputError, match=r"val0\.xml.*object 1 has '7' for difficult"):
             objects(source)
     else:
         [item] = SplitDataset(source).get_data_info(0)["instances"]
         assert (item["bbox"], item["ignore_flag"]) == ([0, 10, 192, 60], flag)
+
+
+def test_voc_coordinates_keep_their_fractions(tmp_path):
+    source = write_voc(tmp_path, "val", LAYOUTS[:1])
+    boxes = [[10.75, 20.5, 60.25, 70.5], [10, 20, 60, 70]]
+    (tmp_path / "Annotations/val0.xml").write_text(voc_xml([("cat", box) for box in boxes]))
+    assert objects(source) == [[("cat", box) for box in boxes]]
+
+
+@pytest.mark.parametrize("text", ["", "nan", "61,5", "3"])
+def test_a_wrong_voc_coordinate_names_its_object(tmp_path, text):
+    source = write_voc(tmp_path, "val", LAYOUTS[:1])
+    xml = voc_xml([("cat", (1, 1, 9, 9)), ("cat", (10, 20, 60, 70))]).replace("<xmax>61", f"<xmax>{text}")
+    (tmp_path / "Annotations/val0.xml").write_text(xml)
+    with pytest.raises(InputError, match=r"val0\.xml.*object 2 .*xmax"):
+        objects(source)
+
+
+def test_coco_file_names_may_have_backslashes(tmp_path):
+    clean = objects(source := write_coco(tmp_path, "val", LAYOUTS))
+    (tmp_path / "val/day 1").mkdir()
+    (tmp_path / "val/0.jpg").rename(tmp_path / "val/day 1/0.jpg")
+    edit_json(source, lambda content: content["images"][0].update(file_name=".\\day 1\\0.jpg"))
+    assert objects(source) == clean
+
+
+def test_a_flat_polygon_is_one_polygon(tmp_path):
+    clean = SplitDataset(source := write_coco(tmp_path, "val", LAYOUTS)).get_data_info(0)
+    edit_json(source, lambda content: [a.update(segmentation=a["segmentation"][0]) for a in content["annotations"]])
+    assert SplitDataset(source).get_data_info(0) == clean
+
+
+def pooled_boxes(tmp_path, **second):
+    """The boxes of a pool file whose second entry has these fields."""
+    dataset = SplitDataset(write_coco(tmp_path, "val", LAYOUTS[:1]))
+    entry = dict(image_id=139, category_id=5, bbox=[20, 20, 40, 40])
+    pool = dict(categories=[dict(id=5, name="cup")], annotations=[entry, entry | second])
+    (file := tmp_path / "pool.json").write_text(json.dumps(pool))
+    [examples] = build_pools([dataset.get_data_info(0)], dataset.classes, file=str(file)).values()
+    return [example.box for example in examples]
+
+
+def test_a_pools_box_is_clipped_to_its_image(tmp_path):
+    assert pooled_boxes(tmp_path, bbox=[-5, 100.5, 40, 40]) == [(20, 20, 60, 60), (0, 100.5, 35, 128)]
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        (dict(bbox=["20", "20", "40", "40"]), "not four numbers"),
+        (dict(bbox=[20, 20, 40]), "not four numbers"),
+        (dict(bbox=[20, 20, float("nan"), 40]), "not four numbers"),
+        (dict(bbox=[60, 60, -40, -40]), "no x, y, width, height"),
+        (dict(bbox=[20, 20, 0, 40]), "no pixel"),
+        (dict(bbox=[0.1, 0.1, 0.3, 0.3]), "no pixel"),
+        (dict(bbox=[200, 20, 40, 40]), "no pixel of its 192x128 image"),
+        (dict(category_id=6), "category 6"),
+    ],
+)
+def test_a_wrong_entry_of_a_pool_is_named(tmp_path, fields, message):
+    with pytest.raises(InputError, match=rf"pool\.json: annotations\[1\] .*{message}"):
+        pooled_boxes(tmp_path, **fields)

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ait_osd.datasets.sources import read_coco_json
-from ait_osd.errors import InputError, check_class_names
+from ait_osd.datasets import coco_entries as coco
+from ait_osd.datasets.sources import require
+from ait_osd.errors import check_class_names
 from ait_osd.images import read_image
 from ait_osd.models.patches import Box, Patch
 
@@ -79,16 +80,22 @@ def _large_enough(images: Iterable[dict], min_side: float, min_area: float) -> I
                 yield instance["bbox_label"], index, instance["bbox"]
 
 
-def _listed(file: str, images: Sequence[dict], classes: Sequence[str]) -> Iterator[_Entry]:
-    content = read_coco_json(file, keys=("annotations", "categories"))
+def _listed(path: str, images: Sequence[dict], classes: Sequence[str]) -> Iterator[_Entry]:
+    require(path, "query pool")
+    file = coco.CocoFile(path, sections=("annotations", "categories"))
+    names = file.category_names()
+    check_class_names(names.values(), classes, f"The data set that {path} belongs to")
     indices = {str(image["img_id"]): index for index, image in enumerate(images)}
-    try:
-        names = {category["id"]: category["name"].strip() for category in content["categories"]}
-        check_class_names(names.values(), classes, f"The data set that {file} belongs to")
-        for annotation in content["annotations"]:
-            x, y, width, height = annotation["bbox"]
-            # A pool may cover more than is in use, as when strict mode drops images.
-            if (index := indices.get(str(annotation["image_id"]))) is not None:
-                yield classes.index(names[annotation["category_id"]]), index, (x, y, x + width, y + height)
-    except (AttributeError, KeyError, TypeError) as error:
-        raise InputError(f"The query pool {file} is not in COCO format: {error!r}") from error
+
+    def entry(annotation: dict) -> _Entry | None:
+        label, (x, y, width, height) = classes.index(coco.category(annotation, names)), coco.bbox(annotation)
+        index = indices.get(str(coco.identifier(annotation, "image_id")))
+        if index is None:  # a pool may cover more than is in use, as when strict mode drops images
+            return None
+        right, bottom = images[index]["width"], images[index]["height"]
+        x0, y0, x1, y1 = max(x, 0), max(y, 0), min(x + width, right), min(y + height, bottom)
+        if min(x1 - x0, y1 - y0) < 1:
+            raise ValueError(f"has the bbox {annotation['bbox']}, which holds no pixel of its {right}x{bottom} image.")
+        return label, index, (x0, y0, x1, y1)
+
+    return filter(None, file.parse("annotations", entry))

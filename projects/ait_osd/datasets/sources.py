@@ -1,9 +1,8 @@
 """MMDetection's COCO and VOC data sets, made to label objects by name and to say what is wrong with a file."""
 
-import json
 import math
-from collections import Counter, defaultdict
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
 from operator import gt
 from pathlib import Path
 from typing import Any
@@ -11,23 +10,11 @@ from xml.etree import ElementTree
 
 from mmdet.datasets import CocoDataset, VOCDataset
 
+from ait_osd.datasets import coco_entries as coco
 from ait_osd.errors import InputError, check_class_names
 from ait_osd.files import is_image_file
 from ait_osd.pictures import picture_size
 from ait_osd.registry import DATASETS
-
-
-def read_coco_json(path: str, keys: tuple[str, ...] = ("images", "annotations", "categories")) -> dict[str, Any]:
-    """Read a COCO-format file that has at least `keys`."""
-    _require(path, "annotation file")
-    try:
-        content = json.loads(Path(path).read_bytes())
-    except ValueError as error:
-        raise InputError(f"{path} is not valid JSON: {error}") from error
-    for key in keys:
-        if not isinstance(content, dict) or key not in content:
-            raise InputError(f"{path} is not in COCO format: it has no {key!r}.")
-    return content
 
 
 @DATASETS.register_module()
@@ -37,54 +24,46 @@ class NamedCocoDataset(CocoDataset):
     METAINFO: dict = {}
 
     def load_data_list(self) -> list[dict]:
-        content = read_coco_json(self.ann_file)
-        _require(self.data_prefix["img"], "image folder")
-        try:
-            names = {category["id"]: category["name"].strip() for category in content["categories"]}
-            classes = self._metainfo.setdefault("classes", tuple(dict.fromkeys(names[key] for key in sorted(names))))
-            check_class_names(classes, list(names.values()), self.ann_file)
-            self.cat2label = {key: classes.index(name) for key, name in names.items() if name in classes}
-            self.cat_ids = set(self.cat2label)
+        require(self.ann_file, "annotation file")
+        file = coco.CocoFile(self.ann_file)
+        require(self.data_prefix["img"], "image folder")
+        names = file.category_names()
+        in_order = sorted(names, key=lambda key: (isinstance(key, str), key))
+        classes = self._metainfo.setdefault("classes", tuple(dict.fromkeys(names[key] for key in in_order)))
+        check_class_names(classes, list(names.values()), self.ann_file)
+        self.cat2label = {key: classes.index(name) for key, name in names.items() if name in classes}
+        self.cat_ids = set(self.cat2label)
 
-            annotations = defaultdict(list)
-            for annotation in content["annotations"]:
-                if annotation["category_id"] not in names:
-                    raise InputError(f"{self.ann_file} uses category {annotation['category_id']!r} but lacks it.")
-                # Some exporters leave the area out or write 0, and the stock parser then drops the object.
-                annotation["area"] = annotation["bbox"][2] * annotation["bbox"][3]
-                if not min(annotation["bbox"][2:]) >= 0 or not math.isfinite(sum(annotation["bbox"])):
-                    raise InputError(
-                        f"{self.ann_file} has the bbox {annotation['bbox']}, which is no x, y, width, height."
-                    )
-                annotation["iscrowd"] = _flag(annotation.get("iscrowd"), "iscrowd", self.ann_file)
-                annotations[annotation["image_id"]].append(annotation)
-            if repeated := [key for key, n in Counter(image["id"] for image in content["images"]).items() if n > 1]:
-                raise InputError(f"{self.ann_file} gives several images the id {repeated[0]!r}.")
-            images = [
-                self.parse_data_info(
-                    {"raw_img_info": image | {"img_id": image["id"]}, "raw_ann_info": annotations.pop(image["id"], [])}
-                )
-                for image in content["images"]
-            ]
-        except KeyError as error:
-            raise InputError(f"{self.ann_file} is not in COCO format: an entry has no {error}.") from error
-        except InputError:
-            raise
-        except (AttributeError, IndexError, TypeError, ValueError) as error:
-            raise InputError(
-                f"{self.ann_file} is not in COCO format: names must be text, sizes numbers and a bbox four numbers."
-            ) from error
-        if annotations:
-            raise InputError(f"{self.ann_file} has objects in image {next(iter(annotations))!r} but lacks that image.")
-        return images
+        images: dict[Any, dict] = {}
+        file.parse("images", partial(self._add_image, images))
+        file.parse("annotations", partial(self._add_annotation, images, names))
+        return [self.parse_data_info(image) for image in images.values()]
+
+    def _add_image(self, images: dict[Any, dict], image: dict) -> None:
+        if (key := coco.identifier(image, "id")) in images:
+            raise ValueError("repeats an earlier image's id.")
+        name = coco.text(image, "file_name")
+        if "\\" in name and not Path(self.data_prefix["img"], name).exists():  # written on Windows
+            name = name.replace("\\", "/")
+        size = {field: coco.side(image, field) for field in ("width", "height")}
+        images[key] = {"raw_img_info": image | size | {"img_id": key, "file_name": name}, "raw_ann_info": []}
+
+    def _add_annotation(self, images: dict[Any, dict], names: dict[Any, str], annotation: dict) -> None:
+        coco.category(annotation, names)
+        if (key := coco.identifier(annotation, "image_id")) not in images:
+            raise ValueError(f"is in image {key!r}, but the file lacks that image.")
+        _, _, width, height = coco.bbox(annotation)
+        annotation["area"] = width * height  # some exporters leave it out or write 0, which drops the object
+        annotation["iscrowd"] = _flag(annotation.get("iscrowd"), "iscrowd")
+        images[key]["raw_ann_info"].append(annotation)
 
     def parse_data_info(self, raw_data_info: dict) -> dict:
         image = super().parse_data_info(raw_data_info)
-        image |= {side: round(image[side]) for side in ("width", "height")}  # some exporters write 640.0
         for instance in image["instances"]:
             instance["crowd"] = bool(instance["ignore_flag"])
-            if isinstance(polygons := instance.get("mask"), list):
-                instance["mask"] = [points for points in polygons if len(points) >= 6 and len(points) % 2 == 0]
+            if isinstance(mask := instance.get("mask"), list):
+                polygons = [mask] if coco.are_numbers(mask) else mask  # some exporters leave out the outer list
+                instance["mask"] = list(filter(_is_polygon, polygons))
         return _clipped(image)
 
     def filter_data(self) -> list[dict]:
@@ -97,9 +76,9 @@ class NamedVOCDataset(VOCDataset):
     """Takes images of any format, and refuses an object whose name is not in `metainfo["classes"]`."""
 
     def load_data_list(self) -> list[dict]:
-        _require(self.ann_file, "image list")
-        _require(Path(self.sub_data_root, self.img_subdir), "image folder")
-        _require(Path(self.sub_data_root, self.ann_subdir), "annotation folder")
+        require(self.ann_file, "image list")
+        require(Path(self.sub_data_root, self.img_subdir), "image folder")
+        require(Path(self.sub_data_root, self.ann_subdir), "annotation folder")
         self.cat2label = {name: label for label, name in enumerate(self._metainfo["classes"])}
         try:
             lines = Path(self.ann_file).read_text(encoding="utf-8-sig").splitlines()
@@ -116,32 +95,51 @@ class NamedVOCDataset(VOCDataset):
 
     def _read(self, image_id: str) -> dict:
         xml = Path(self.sub_data_root, self.ann_subdir, f"{image_id}.xml")
-        _require(xml, "annotation file")
+        require(xml, "annotation file")
         if image_id not in self._image_files:
             raise InputError(f"{Path(self.sub_data_root, self.img_subdir)} has no image {image_id}.")
         path = str(self._image_files[image_id])
         try:
             root = ElementTree.parse(xml).getroot()
             width, height = (int(float(root.findtext(f"size/{side}") or 0)) for side in ("width", "height"))
-            names = root.findall("object/name")
-            for name in names:
-                name.text = (name.text or "").strip()
-            for difficult in root.findall("object/difficult"):
-                difficult.text = str(int(_flag(difficult.text, "difficult", xml)))
-            instances = self._parse_instance_info(root, minus_one=True)
-        except InputError:
-            raise
-        except (ElementTree.ParseError, AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
+            objects = [_voc_object(element, number) for number, element in enumerate(root.findall("object"), 1)]
+        except (ElementTree.ParseError, LookupError, OverflowError, ValueError) as error:
             raise InputError(f"{xml} is not a VOC annotation: {error}") from error
-        check_class_names((name.text or "" for name in names), self.cat2label, f"{xml}: metainfo['classes']")
+        check_class_names((name for name, _, _ in objects), self.cat2label, f"{xml}: metainfo['classes']")
         if not (width and height):
             width, height = picture_size(path)
-        if any(x1 < x0 or y1 < y0 for x0, y0, x1, y1 in (instance["bbox"] for instance in instances)):
-            raise InputError(f"{xml} has a box whose xmax or ymax is below its xmin or ymin.")
-        instances = [instance | {"crowd": False} for instance in instances]
+        instances = []
+        for name, box, difficult in objects:
+            is_small = min(box[2] - box[0], box[3] - box[1]) < (self.bbox_min_size or 0)
+            flags = {"ignore_flag": int(difficult or is_small), "crowd": False}
+            instances.append({"bbox": box, "bbox_label": self.cat2label[name], **flags})
         return _clipped(
             {"img_id": image_id, "img_path": path, "height": height, "width": width, "instances": instances}
         )
+
+
+def _voc_object(element: ElementTree.Element, number: int) -> tuple[str, list[float], bool]:
+    """Its name, box and whether it is difficult. MMDetection's parser would cut off the coordinates' fractions."""
+    try:
+        x0, y0, x1, y1 = (_voc_coordinate(element, tag) for tag in ("xmin", "ymin", "xmax", "ymax"))
+        if x1 < x0 or y1 < y0:
+            raise ValueError("has a box whose xmax or ymax is below its xmin or ymin.")
+        return element.findtext("name", "").strip(), [x0, y0, x1, y1], _flag(element.findtext("difficult"), "difficult")
+    except ValueError as error:
+        raise ValueError(f"object {number} {error}") from error
+
+
+def _voc_coordinate(element: ElementTree.Element, tag: str) -> float:
+    """VOC counts pixels from 1."""
+    text = element.findtext(f"bndbox/{tag}", "")
+    with suppress(ValueError):
+        if math.isfinite(value := float(text)):
+            return int(value) - 1 if value.is_integer() else value - 1
+    raise ValueError(f"has {text!r} for {tag}, which is a number.")
+
+
+def _is_polygon(points: object) -> bool:
+    return isinstance(points, list) and len(points) >= 6 and len(points) % 2 == 0
 
 
 def _clipped(image: dict) -> dict:
@@ -153,16 +151,16 @@ def _clipped(image: dict) -> dict:
     return image
 
 
-def _flag(value: object, field: str, file: str | Path) -> bool:
+def _flag(value: object, field: str) -> bool:
     """A yes or no, as labelling tools write it."""
     text = str(value).strip().lower()
     if text in ("0", "0.0", "false", "no", "", "none", "unspecified"):
         return False
     if text in ("1", "1.0", "true", "yes"):
         return True
-    raise InputError(f"{file} has {value!r} for {field}, which is 0 or 1.")
+    raise ValueError(f"has {value!r} for {field}, which is 0 or 1.")
 
 
-def _require(path: str | Path, what: str) -> None:
+def require(path: str | Path, what: str) -> None:
     if not Path(path).exists():
         raise InputError(f"The {what} {path} does not exist. Check the config's data_root, and see docs/data.md.")
