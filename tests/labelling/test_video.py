@@ -91,7 +91,7 @@ def uneven(frame):
     return frame + 4 * (frame // 3)
 
 
-@pytest.mark.parametrize("name", ["clip.mp4", "clip.mkv"])
+@pytest.mark.parametrize("name", ["clip.mp4", "clip.mkv", "clip.m2ts", "clip.ts"])
 def test_a_variable_frame_rate_is_no_damage(tmp_path, name):
     write_clip(tmp_path / name, 30, turning, tick=uneven)
     frames = read_video(tmp_path / name, on_damage=pytest.fail)

@@ -67,7 +67,7 @@ class RawTiff:
     def _choose_bands(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """Split (H, W, bands) into grey or RGB, and 8-bit alpha if there is any."""
         page, count = self._page, samples.shape[2]
-        stated = 3 if page.photometric == PHOTOMETRIC.RGB else 1
+        stated = 3 if page.photometric == PHOTOMETRIC.RGB and count >= 3 else 1
         alpha = self._alpha(samples[..., stated]) if count > stated else None
         colours = stated if alpha is not None or count < 3 else 3
         if count > stated + (alpha is not None):

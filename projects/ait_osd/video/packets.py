@@ -11,7 +11,8 @@ import av
 # FFmpeg goes by a file's content, and a playlist under a video's name could make it open other files or addresses.
 _CONTAINERS = {"format_whitelist": "mov,matroska,avi,mpeg,mpegts,mpegvideo,asf", "protocol_whitelist": "file"}
 _MATROSKA_HEADERS = 128  # more bytes than that format's headers take between two packets
-_BLANK_MPEGTS = bytes(192)  # a healthy file has a sync byte in any so many
+_SYNC_BYTE = 0x47
+_SYNC_PLACES = ((0, 188), (4, 192), (0, 204))  # its offset and period in each kind of MPEG-TS
 _MOST_SEARCHED = 2**24
 
 
@@ -79,14 +80,14 @@ class Packets:
             yield packet
 
     def _mpegts_packets(self) -> Iterator[av.Packet]:
-        """FFmpeg misses one loss in 16, as its counter has 4 bits. The sign of it is blank bytes where time jumps."""
+        """FFmpeg misses one loss in 16, as its counter has 4 bits. So we check the bytes wherever time jumps."""
         position, due = 0, inf
         with Path(self._container.name).open("rb") as file:
             for packet in self._container.demux(self.stream):
                 if packet.pos is not None and packet.dts is not None:
                     if self.seconds(packet.dts) > due + self.step / 2:
                         file.seek(position)
-                        packet.is_corrupt |= _BLANK_MPEGTS in file.read(min(packet.pos - position, _MOST_SEARCHED))
+                        packet.is_corrupt |= _lacks_sync_bytes(file.read(min(packet.pos - position, _MOST_SEARCHED)))
                     position, due = packet.pos, self.seconds(packet.dts) + self.step
                 yield packet
 
@@ -99,3 +100,7 @@ class Packets:
             return self.start + float(stream.frames / (stream.average_rate or 25))
         hours, minutes, seconds = map(float, stream.metadata.get("DURATION", "0:0:0").split(":"))  # Matroska
         return 3600 * hours + 60 * minutes + seconds
+
+
+def _lacks_sync_bytes(content: bytes) -> bool:
+    return all(set(content[offset::period]) - {_SYNC_BYTE} for offset, period in _SYNC_PLACES)
