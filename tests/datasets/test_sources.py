@@ -220,6 +220,14 @@ def test_a_pools_box_is_clipped_to_its_image(tmp_path):
     assert pooled_boxes(tmp_path, bbox=[-5, 100.5, 40, 40]) == [(20, 20, 60, 60), (0, 100.5, 35, 128)]
 
 
+def test_a_pool_may_spell_ids_and_accents_another_way(tmp_path):
+    entry = dict(image_id=139.0, category_id=5.0, bbox=[20, 20, 40, 40])
+    pool = dict(categories=[dict(id=5, name="cafe\u0301")], annotations=[entry])
+    (file := tmp_path / "pool.json").write_text(json.dumps(pool))
+    pools = build_pools([dict(img_id=139, img_path="a.jpg", width=99, height=99)], ["cup", "café"], file=str(file))
+    assert list(pools[1]) == [("a.jpg", (20, 20, 60, 60))]
+
+
 @pytest.mark.parametrize(
     ("fields", "message"),
     [

@@ -52,9 +52,10 @@ class CocoFile:
 
 
 def identifier(entry: dict, field: str) -> int | float | str:
-    if not isinstance(entry[field], int | float | str):
-        raise ValueError(f"has {entry[field]!r} for {field}, which is a number or text.")
-    return entry[field]
+    """An id. One that has been through a table may come as 139.0."""
+    if not isinstance(key := entry[field], int | float | str):
+        raise ValueError(f"has {key!r} for {field}, which is a number or text.")
+    return int(key) if isinstance(key, float) and key.is_integer() else key
 
 
 def text(entry: dict, field: str) -> str:

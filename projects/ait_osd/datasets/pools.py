@@ -4,6 +4,7 @@ import random
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -83,12 +84,14 @@ def _large_enough(images: Iterable[dict], min_side: float, min_area: float) -> I
 def _listed(path: str, images: Sequence[dict], classes: Sequence[str]) -> Iterator[_Entry]:
     require(path, "query pool")
     file = coco.CocoFile(path, sections=("annotations", "categories"))
-    names = file.category_names()
-    check_class_names(names.values(), classes, f"The data set that {path} belongs to")
+    # An accent may be stored as a character of its own in one file and not in the other.
+    names = {key: normalize("NFC", name) for key, name in file.category_names().items()}
+    labels = {normalize("NFC", name): label for label, name in enumerate(classes)}
+    check_class_names(names.values(), labels, f"The data set that {path} belongs to")
     indices = {str(image["img_id"]): index for index, image in enumerate(images)}
 
     def entry(annotation: dict) -> _Entry | None:
-        label, (x, y, width, height) = classes.index(coco.category(annotation, names)), coco.bbox(annotation)
+        label, (x, y, width, height) = labels[coco.category(annotation, names)], coco.bbox(annotation)
         index = indices.get(str(coco.identifier(annotation, "image_id")))
         if index is None:  # a pool may cover more than is in use, as when strict mode drops images
             return None
