@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
-from tifffile import EXTRASAMPLE, PHOTOMETRIC, SAMPLEFORMAT, TiffFile, TiffPage
+from tifffile import EXTRASAMPLE, PHOTOMETRIC, SAMPLEFORMAT, TiffFile, TiffFileError, TiffPage
 
 from ait_osd.pictures.depth import opacity, to_8_bits
 from ait_osd.pictures.notices import say_once
@@ -97,5 +97,5 @@ class RawTiff:
 def _damage_as_value_error() -> Iterator[None]:
     try:
         yield
-    except (ArithmeticError, LookupError, TypeError) as error:  # tifffile's own errors for tags that make no sense
+    except (TiffFileError, ArithmeticError, LookupError, TypeError) as error:  # also from tags that make no sense
         raise ValueError("it is damaged.") from error
