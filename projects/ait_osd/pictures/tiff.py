@@ -23,7 +23,7 @@ def open_raw(file: BinaryIO, folder: Path) -> "RawTiff | None":
         return None
     with _damage_as_value_error():
         page = TiffFile(file, offset=0).pages.first
-        if page.parent.pages.is_multipage:  # microscopes store their channels so
+        if page.parent.pages.is_multipage:  # such as the channels of a microscope
             say_once(f"Of the TIFF files with several pages in {folder}, we read the first page.")
         if page.photometric not in (PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB):
             return None
