@@ -14,7 +14,7 @@ from ait_osd.pictures import is_plain_jpeg, picture_size, read_preview
 from tests.scenes import thing
 
 CAT = thing("cat")
-HEIC = Path(__file__).with_name("heic")  # four coloured quarters, stored as a camera does under each orientation
+HEIC = Path(__file__).with_name("heic")  # stored files, since the HEIF library cannot write
 STORED = {  # how a camera stores an upright picture under each EXIF orientation
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
