@@ -127,6 +127,8 @@ def test_box_and_mask_ap_equal_pycocotools_run_by_run(tmp_path):
         return found
 
     def reference(found, names, kind):
+        unused = "bbox" if kind == "segm" else "segmentation"  # as in CocoMetric, so that a mask has its own area
+        found = [{key: value for key, value in item.items() if key != unused} for item in found]
         evaluation = COCOeval(truth, truth.loadRes(found), kind)
         evaluation.params.catIds = truth.getCatIds(names)
         evaluation.evaluate(), evaluation.accumulate(), evaluation.summarize()

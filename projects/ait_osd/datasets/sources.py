@@ -53,13 +53,16 @@ class NamedCocoDataset(CocoDataset):
         if (key := coco.identifier(annotation, "image_id")) not in images:
             raise ValueError(f"is in image {key!r}, but the file lacks that image.")
         _, _, width, height = coco.bbox(annotation)
-        annotation["area"] = width * height  # some exporters leave it out or write 0, which drops the object
+        if not coco.are_numbers([annotation.get("area")]) or annotation["area"] <= 0:
+            annotation["area"] = width * height  # some exporters leave it out or write 0, which drops the object
         annotation["iscrowd"] = _flag(annotation.get("iscrowd"), "iscrowd")
         images[key]["raw_ann_info"].append(annotation)
 
     def parse_data_info(self, raw_data_info: dict) -> dict:
         image = super().parse_data_info(raw_data_info)
+        areas = {_corners(annotation["bbox"]): annotation["area"] for annotation in raw_data_info["raw_ann_info"]}
         for instance in image["instances"]:
+            instance["area"] = areas[tuple(instance["bbox"])]  # of its mask, by which COCO tells small from large
             instance["crowd"] = bool(instance["ignore_flag"])
             if isinstance(mask := instance.get("mask"), list):
                 polygons = [mask] if coco.are_numbers(mask) else mask  # some exporters leave out the outer list
@@ -136,6 +139,11 @@ def _voc_coordinate(element: ElementTree.Element, tag: str) -> float:
         if math.isfinite(value := float(text)):
             return int(value) - 1 if value.is_integer() else value - 1
     raise ValueError(f"has {text!r} for {tag}, which is a number.")
+
+
+def _corners(bbox: list[float]) -> tuple[float, ...]:
+    x, y, width, height = bbox
+    return x, y, x + width, y + height
 
 
 def _is_polygon(points: object) -> bool:
