@@ -1,5 +1,5 @@
 #!/usr/bin/env python
-"""Run the default model on scikit-image's sample photos."""
+"""Run the default model on scikit-image's sample photos. Any arguments are passed on to `ait-osd detect`."""
 
 import shlex
 import sys
@@ -9,6 +9,7 @@ from PIL import Image
 from skimage import data
 
 from ait_osd.cli import main
+from ait_osd.files import atomic
 
 FOLDER = Path("runs/demo")
 
@@ -25,15 +26,16 @@ def write_samples() -> None:
         "motorcycle.png": Image.fromarray(left).crop((110, 70, 700, 460)),
         "cat.png": Image.fromarray(data.chelsea()),
     }
-    (FOLDER / "photos").mkdir(parents=True, exist_ok=True)
     for name, picture in pictures.items():
-        picture.save(FOLDER / name)
+        if not (FOLDER / name).exists():
+            with atomic(FOLDER / name, replace=False) as partial:
+                picture.save(partial, "PNG")
 
 
 if __name__ == "__main__":
     write_samples()
     queries = [part for name in ("coin", "motorcycle", "cat") for part in ("--query", f"{FOLDER}/{name}.png")]
-    call = ["detect", f"{FOLDER}/photos", *queries, "--masks", "--out", f"{FOLDER}/out", "--overwrite"]
+    call = ["detect", f"{FOLDER}/photos", *queries, "--masks", "--out", f"{FOLDER}/out", *sys.argv[1:]]
     print("ait-osd", shlex.join(call))
     if (status := main(call)) == 0:
         print(f"The pictures are in {FOLDER}/out/pictures")

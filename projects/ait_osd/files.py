@@ -43,13 +43,32 @@ def stamp(path: Path) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
+def checksum(path: Path) -> str:
+    content = sha256()
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 16):
+            content.update(chunk)
+    return content.hexdigest()
+
+
+def is_reached_directly(root: Path, name: str) -> bool:
+    """Whether `name` lies inside `root`, with no link on the way from there. It need not exist."""
+    real_root, real = Path(os.path.realpath(root)), Path(os.path.realpath(root / name))
+    return real == real_root / name and real.is_relative_to(real_root) and not os.path.islink(real)  # noqa: PTH114
+
+
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Give a hidden file to write, which then takes the place of `path`: that is always whole."""
+def atomic(path: Path, replace: bool = True) -> Iterator[Path]:
+    """Give a hidden file to write, which then takes the place of `path`: that is always whole.
+
+    Without `replace`, a file or link that is there by then stays, and FileExistsError is raised.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{digest(path.name, os.getpid())[:16]}.partial")
     try:
         yield partial
+        if not replace:
+            path.touch(exist_ok=False)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ait_osd.cli.examples import FORM, check_examples, parse_example
 from ait_osd.errors import InputError
+from ait_osd.files import atomic
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -33,9 +34,9 @@ def run(args: Namespace) -> int:
     crops = [Patch(read_image(example.path), example.box).crop() for example in examples]
     insides = [look_inside(finder.model, image, crop) for crop in crops]
     try:
-        args.out.mkdir(parents=True, exist_ok=True)
         for path, figure in zip(paths, (proposal_figure, translation_figure), strict=True):
-            figure(insides).savefig(path)
+            with atomic(path, replace=False) as partial:
+                figure(insides).savefig(partial, format="png")
     except OSError as error:
         raise InputError(f"Cannot write to {args.out}: {error.strerror}.") from error
     print(f"The figures are in {args.out}")

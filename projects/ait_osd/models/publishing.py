@@ -25,7 +25,7 @@ def publish(checkpoint: str | PathLike, folder: Path) -> Path:
     }
     config = {"model": _without_training_keys(content["config"]["model"])}
     try:
-        with atomic(path) as partial, partial.open("wb") as file:
+        with atomic(path, replace=False) as partial, partial.open("wb") as file:
             torch.save({"format_version": FORMAT_VERSION, "config": config, "state_dict": weights, "meta": {}}, file)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
