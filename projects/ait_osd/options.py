@@ -5,7 +5,13 @@ from dataclasses import dataclass
 
 from ait_osd.errors import InputError
 
-FORMATS = {"coco": "detections.json", "yolo": "yolo", "voc": "voc", "csv": "detections.csv"}
+FORMATS = {
+    "coco": "detections.json",
+    "coco-polygons": "detections_polygons.json",
+    "yolo": "yolo",
+    "voc": "voc",
+    "csv": "detections.csv",
+}
 """Each export's place in the output folder."""
 SMALLEST_TILE = 64
 
@@ -15,10 +21,11 @@ class Options:
     """The first five are those of `OneShotInferencer.detect`.
 
     Attributes:
-        formats: Which exports to write. COCO is always written.
+        formats: Which exports to write. COCO is always written, and with `masks` also in polygons.
         draw: Write each picture or video with its detections drawn on it.
         every: Search every so many frames of a video.
         save_frames: Write those frames as pictures, so that the COCO export can be trained on.
+        val_share: The share of the sources that the YOLO and VOC exports set aside for validation.
     """
 
     threshold: float | None = None
@@ -30,11 +37,14 @@ class Options:
     draw: bool = True
     every: int = 1
     save_frames: bool = False
+    val_share: float = 0.2
 
     def __post_init__(self) -> None:
         check_options(self.max_detections, self.tile)
         if self.every < 1:
             raise InputError(f"`every` must be at least 1, not {self.every}.")
+        if not 0 <= self.val_share < 1:
+            raise InputError(f"The share for validation must be at least 0 and below 1, not {self.val_share}.")
         if not {*self.formats} <= FORMATS.keys():
             raise InputError(f"`formats` is a list of any of {', '.join(FORMATS)}, not {self.formats!r}.")
 

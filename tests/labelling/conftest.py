@@ -10,6 +10,7 @@ from tests.support import command
 def call(tmp_path, monkeypatch):
     """The start of a call that looks for red and blue things in photos/, which is yet to be filled."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BLOBS_LOG", "log")
     Path("photos").mkdir()
     swatch(RED).save("red.png")
     swatch(BLUE).save("blue.png")

@@ -1,7 +1,10 @@
 """Each export, as its real consumers read it."""
 
 import csv
+import json
+from dataclasses import replace
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -14,10 +17,11 @@ from mmdet.datasets import CocoDataset, XMLDataset
 from PIL import Image
 from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
+from shapely import Polygon, clip_by_rect
 
 from ait_osd import OneShotInferencer, label
 from ait_osd.datasets import SplitDataset
-from ait_osd.labelling.exports.yolo import outline
+from ait_osd.labelling.exports.polygons import outline, pieces
 from ait_osd.masks import CroppedMask
 from tests.blobs import BLUE, CONFIG, RED, assert_same_boxes, painted, swatch
 from tests.scenes import LAYOUTS, scene, thing
@@ -120,6 +124,57 @@ def test_a_box_comes_through_resizing_and_every_export(tmp_path_factory, size, p
         coco = sv.DetectionDataset.from_coco(".", "out/detections.json")
         for dataset, tolerance in ((coco, 0.01), (read_yolo(), 0.01), (read_voc(), 1.5)):
             assert_same_boxes(next(iter(dataset.annotations.values())).xyxy, found, tolerance)
+
+
+def test_the_polygon_file_is_what_labelling_tools_import(call, detect):
+    """Label Studio pairs up the numbers of each item of `segmentation`. CVAT needs that key, and `licenses`."""
+    PICTURE.save("photos/one.png")
+    assert detect("--masks") == 0
+    runs, polygons = COCO("out/detections.json"), COCO("out/detections_polygons.json")
+    assert runs.dataset["licenses"] == polygons.dataset["licenses"] == []
+    assert len(polygons.anns) == 2
+    for key, annotation in polygons.anns.items():
+        [points] = annotation["segmentation"]
+        assert 3 <= len(np.reshape(points, (-1, 2))) < 60  # few enough to edit
+        truth = runs.annToMask(runs.anns[key])
+        assert (polygons.annToMask(annotation) != truth).sum() < 0.03 * truth.sum()
+        assert annotation | {"segmentation": None} == runs.anns[key] | {"segmentation": None}
+    assert detect("--overwrite") == 0
+    assert [annotation["segmentation"] for annotation in COCO("out/detections.json").anns.values()] == [[], []]
+    assert not Path("out/detections_polygons.json").exists()
+
+
+def test_even_one_pixel_or_a_line_is_a_polygon():
+    mask = np.zeros((20, 30), bool)
+    mask[2, 3] = mask[10, 5:25] = mask[13:18, 20:29] = True
+    polygons = [piece.ravel().tolist() for piece in pieces(CroppedMask.of(mask))]
+    np.testing.assert_array_equal(coco_mask.decode(coco_mask.merge(coco_mask.frPyObjects(polygons, 20, 30))), mask)
+
+
+@pytest.mark.parametrize("masks", [False, True])
+@pytest.mark.parametrize("box", [(10, 20, 95, 80), (30.125, 35.4321, 70.1, 88.007)], ids=["loose", "cutting"])
+def test_a_given_box_keeps_its_coordinates_in_every_export(call, monkeypatch, box, masks):
+    painted((200, 100), BOXES[:1]).save("photos/one.png")
+    finder = OneShotInferencer(CONFIG)
+    given = dict(boxes=np.float32([box]), scores=np.float32([1]))
+    monkeypatch.setattr(finder, "detect", lambda *a, search=finder.detect, **k: replace(search(*a, **k), **given))
+    label(finder, "photos", finder.encode(swatch(RED)), "out", formats=["yolo", "voc", "csv"], masks=masks)
+
+    [row] = csv.DictReader(Path("out/detections.csv").read_text().splitlines())
+    assert tuple(float(row[key]) for key in ("x0", "y0", "x1", "y1")) == box
+    [annotation] = json.loads(Path("out/detections.json").read_text())["annotations"]
+    assert annotation["bbox"] == [*box[:2], round(box[2] - box[0], 4), round(box[3] - box[1], 4)]
+    corners = [int(corner.text) for corner in ElementTree.parse("out/voc/Annotations/one.xml").find(".//bndbox")]
+    assert np.subtract(corners, [1, 1, 0, 0]).tolist() == list(map(round, box))
+    points = np.loadtxt("out/yolo/labels/one.txt")[1:].reshape(-1, 2) * (200, 100)
+    if masks:
+        ellipse = Polygon(
+            outline(finder.detect("photos/one.png", finder.encode(swatch(RED)), masks=True).cropped_masks[0])
+        )
+        assert Polygon(points).area == pytest.approx(clip_by_rect(ellipse, *box).area, rel=0.01)
+    else:
+        points = points[0] + [[-0.5], [0.5]] * points[1]
+    np.testing.assert_allclose([*points.min(0), *points.max(0)], box, rtol=0, atol=1e-9)
 
 
 def test_names_stay_text(call):

@@ -5,39 +5,27 @@ import subprocess
 import sys
 import threading
 import tracemalloc
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import pytest
 
 from ait_osd import InputError, OneShotInferencer, label
-from ait_osd.labelling import worker
+from ait_osd.labelling import journal, worker
 from ait_osd.labelling.output import OutputFolder
 from tests.blobs import CONFIG, RED, painted, swatch
+from tests.labelling.folders import fill, searches
 from tests.labelling.videos import write_clip
 from tests.support import ROOT, command, free_port
 
 PROGRAM = Path(sys.executable).with_name("ait-osd")
 
 
-def fill(count, folder="photos"):
-    for index in range(count):
-        painted((120, 90), [(index % 60, 10, index % 60 + 40, 50)]).save(f"{folder}/{index:04d}.png")
-
-
 def environment(**more):
-    return os.environ | {"PYTHONPATH": str(ROOT), "OMP_NUM_THREADS": "1"} | more
-
-
-def searches(log="log"):
-    """How many images the model has read since the last look."""
-    count = len(Path(log).read_text().split()) if Path(log).exists() else 0
-    Path(log).unlink(missing_ok=True)
-    return count
-
-
-@pytest.fixture(autouse=True)
-def _count_searches(monkeypatch):
-    monkeypatch.setenv("BLOBS_LOG", "log")
+    return (
+        os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT / "projects"), str(ROOT)]), "OMP_NUM_THREADS": "1"} | more
+    )
 
 
 @pytest.mark.parametrize(("signal", "status"), [("SIGINT:4", 130), ("SIGKILL:15", -9)], ids=["photo", "video"])
@@ -107,9 +95,10 @@ def test_exports_inside_the_source_are_not_searched(call):
 
 def test_runs_that_start_together_get_a_folder_each_or_are_refused(call):
     first, second = (OutputFolder(None, "call", [], [], overwrite=False) for _ in range(2))
-    with first.claim("model"), second.claim("model"):
+    with first.claim("model", "1"), second.claim("model", "2"):
         assert (first.path.name, second.path.name) == ("detect1", "detect2")
-        with pytest.raises(InputError, match="Another run"), OutputFolder(first.path, "call", [], [], False).claim(""):
+        third = OutputFolder(first.path, "call", [], [], overwrite=False)
+        with pytest.raises(InputError, match="Another run"), third.claim("model", "3"):
             pass
 
 
@@ -132,6 +121,39 @@ def test_machines_without_a_shared_folder_give_one_merged_result(call, tmp_path)
     assert "skipped 1 file" in outputs[0], outputs
     assert [searches(machine / "log") for machine in machines] == [4, 2]
     assert (machines[0] / "out/detections.json").read_text() == Path("alone/detections.json").read_text()
+
+
+def test_processes_that_share_a_folder_keep_one_record_of_their_files(call, detect):
+    fill(4)
+    torchrun = sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", f"--master-port={free_port()}"
+    subprocess.run([*torchrun, "--no-python", PROGRAM, *call, "--out", "out"], env=environment(), check=True)
+    assert sorted(Path("log").read_text().split()) == ["0", "0", "1", "1"]
+    searches()
+    for name in ("0000.png", "0001.png"):
+        Path("photos", name).unlink()
+    assert (detect(), searches()) == (0, 0)
+    assert sorted(path.name for path in Path("out/pictures").iterdir()) == ["0002.png.jpg", "0003.png.jpg"]
+
+
+def test_a_video_with_lost_frames_carries_on_by_frame_number(call, monkeypatch):
+    write_clip("photos/clip.mp4", 8)
+    read, finder = worker.read_video, OneShotInferencer(CONFIG)
+
+    def damaged(*arguments, **options):
+        return (frame for frame in read(*arguments, **options) if frame.number not in (1, 2))
+
+    def interrupted(*arguments, **options):
+        yield from islice(damaged(*arguments, **options), 4)
+        raise KeyboardInterrupt
+
+    run = partial(label, finder, "photos", finder.encode(swatch(RED)), "out", formats=["yolo"])
+    monkeypatch.setattr(journal, "read_video", damaged)
+    monkeypatch.setattr(worker, "read_video", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        run()
+    monkeypatch.setattr(worker, "read_video", damaged)
+    assert (run().images, searches()) == (6, 6)
+    assert [int(path.stem[-1]) for path in sorted(Path("out/yolo/images").iterdir())] == [0, 3, 4, 5, 6, 7]
 
 
 def test_the_next_picture_is_decoded_while_the_model_runs(call, monkeypatch):

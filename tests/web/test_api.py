@@ -151,6 +151,15 @@ def test_files_that_cannot_be_searched_are_named_with_the_reason(client, folder)
     assert counts(search(client, red_example(client)))["caf\udce9.png"] == 1
 
 
+def test_a_photo_that_cannot_be_exported_is_left_out_of_a_split_data_set(client, folder):
+    Image.new("RGB", (70_000, 2)).save(folder / "strip.png")
+    response = client.post("/api/labels/yolo", json={"examples": [red_example(client)]})
+    assert response.headers["x-skipped-images"] == "1"
+    archive = zipfile.ZipFile(io.BytesIO(response.content))
+    train, val = (archive.read(f"yolo/{subset}.txt").split() for subset in ("train", "val"))
+    assert 0 < len(val) < len({*train, *val}) == len(train + val) == len(SCENES)
+
+
 @pytest.mark.parametrize(
     ("change", "status", "says"),
     [

@@ -23,11 +23,12 @@ def configure(parser: ArgumentParser) -> None:
     add("--multi-label", action="store_true", help="score each name as if it were the only one")
     add("--max-detections", type=int, default=100, metavar="N", help="for each image and name (default: 100)")
     add("--format", dest="formats", action="append", default=[], choices=FORMATS, help="an export to write as well")
+    add("--val-share", type=float, default=Options.val_share, metavar="S", help="for YOLO and VOC (default: 0.2)")
     add("--no-draw", action="store_true", help="write no drawn pictures or videos")
     add("--every", type=int, default=1, metavar="N", help="search every Nth frame of a video (default: 1)")
     add("--save-frames", action="store_true", help="write those frames as pictures")
     add("--out", type=Path, metavar="DIR", help="where the results go (default: a new folder in runs/)")
-    add("--overwrite", action="store_true", help="replace results in DIR that are another call's, or were edited")
+    add("--overwrite", action="store_true", help="replace our results in DIR, even another call's or edited ones")
     parser.set_defaults(run=run)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import astuple, replace
+from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ait_osd import __version__
 from ait_osd.errors import InputError
 from ait_osd.files import digest
-from ait_osd.labelling.output import FRAMES, QUERIES, OutputFolder
+from ait_osd.labelling.output import FRAMES, PICTURES, QUERIES, OutputFolder
 from ait_osd.labelling.sources import find_sources
 from ait_osd.options import FORMATS, Options
 
@@ -31,7 +31,9 @@ def label(
     paths = [Path(sources)] if isinstance(sources, str | PathLike) else list(map(Path, sources))
     settings = Options(**options)
     merged = finder.check(queries, settings.masks)
-    call = digest(Path.cwd(), paths, astuple(replace(settings, formats=())), _fingerprint(finder, merged))
+    # The digest is stored with the results. Options that only shape the exports are no part of it.
+    deciding = tuple(value for key, value in asdict(replace(settings, formats=())).items() if key != "val_share")
+    call = digest(Path.cwd(), paths, deciding, _fingerprint(finder, merged))
     names = [query.name for query in merged]
     return Job(paths, names, settings, Path(out) if out else None, call, overwrite).run(finder, merged)
 
@@ -58,10 +60,20 @@ class Job:
             if re.search(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]", name):
                 raise InputError(f"The name {name!r} has a character that XML cannot hold. Choose another name.")
         self.options = options
-        self.root, self.sources = find_sources(sources)
-        results = [QUERIES, *(FORMATS[name] for name in options.formats), *[FRAMES] * options.save_frames]
+        self.root, self.sources, self.unlisted = find_sources(sources)
+        written = {
+            QUERIES: True,
+            PICTURES: options.draw,
+            FRAMES: options.save_frames,
+            FORMATS["coco"]: True,
+            FORMATS["coco-polygons"]: options.masks,
+        } | {FORMATS[name]: True for name in options.formats}
+        results = [name for name, is_written in written.items() if is_written]
         inputs = [*(source.path for source in self.sources), *other_inputs]
-        self.out = OutputFolder(out, call, results, inputs, overwrite)
+        try:
+            self.out = OutputFolder(out, call, results, inputs, overwrite)
+        except OSError as error:
+            raise InputError(f"Cannot read {error.filename}: {error.strerror}. Choose another --out.") from error
 
     def run(self, finder: "OneShotInferencer", queries: "Queries") -> "Summary":
         from ait_osd.labelling.running import run

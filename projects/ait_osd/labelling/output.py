@@ -1,33 +1,35 @@
-"""The folder of one call's results. It replaces only what it wrote itself, and only while nobody has changed that."""
+"""The folder of one call's results: whether a run may use it, and which call it belongs to."""
 
 import json
-import shutil
-from collections.abc import Collection, Iterator, Sequence
+import os
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from ait_osd.errors import InputError
-from ait_osd.files import atomic, digest, stamp
+from ait_osd.files import atomic, is_image_file, is_reached_directly
+from ait_osd.labelling.ledger import EDITED, PROGRESS, Entry, Ledger, locked
+from ait_osd.labelling.migration import entries_from_seals
 from ait_osd.options import FORMATS
 
 PICTURES, FRAMES, QUERIES = "pictures", "frames", "queries.safetensors"
 _MARKER = ".ait-osd"  # holds the digest of the call whose results are beside it
-_PROGRESS = ".ait-osd-progress"
-_ALWAYS = {PICTURES, FORMATS["coco"]}
+_JOURNAL = f"{PROGRESS}/journal"
+_EXPORTS = {*FORMATS.values()}
+_PLACES = {PICTURES, FRAMES, QUERIES, *_EXPORTS}
 
 
 def results_in(folder: Path) -> set[str]:
     """The files and folders in `folder` that a run has written, or was about to."""
-    if not (folder / _MARKER).exists():
+    if not os.path.lexists(folder / _MARKER):
         return set()
-    return _ALWAYS | ({*_read_state(folder).get("results", ())} & {FRAMES, QUERIES, *FORMATS.values()})
+    state = _read_state(folder)
+    return _PLACES & {*state.get("results", (PICTURES, QUERIES, FORMATS["coco"])), *state.get("leftovers", ())}
 
 
 class OutputFolder:
-    """Creating one changes nothing, and raises if running would destroy anything.
+    """Creating one changes nothing, and raises if the folder does not suit the run. `claim` checks that again.
 
     Args:
         path: None for a folder in `runs/`: that of the same call if it was interrupted, or else a new one.
@@ -38,83 +40,88 @@ class OutputFolder:
     def __init__(
         self, path: Path | None, call: str, results: Collection[str], inputs: Sequence[Path], overwrite: bool
     ) -> None:
-        self._is_default, self._call = path is None, call
+        self._is_default, self.call = path is None, call
+        self._asked, self._inputs, self._overwrite = results, inputs, overwrite
         self.path = path or _interrupted_run(call) or _new_run()
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file. --out takes a folder.")
-        ours = results_in(self.path)
-        # Exports that the same call wrote before are brought up to date, not left behind.
-        self.results = {*results, *_ALWAYS, *(ours if self._is_same_call() else ())}
-
-        places = tuple(f"{(self.path / name).resolve()}/" for name in self.results | ours)
-        if clash := next((file for file in inputs if f"{file.resolve()}/".startswith(places)), None):
-            raise InputError(f"The input {clash} lies where the results would go. Choose another --out.")
-        if foreign := sorted(name for name in self.results - ours if (self.path / name).exists()):
-            raise InputError(f"{self.path} has its own {foreign[0]}. Choose another --out.")
-        if ours and not overwrite:
-            if not self._is_same_call():
-                raise InputError(
-                    f"{self.path} holds a different call's results. Choose another --out, or add --overwrite."
-                )
-            if edited := self._edited():
-                raise InputError(
-                    f"{self.path / edited} has been changed since it was written, and this run would replace it. "
-                    "Choose another --out, or add --overwrite."
-                )
+        self._check()
 
     @property
     def journal(self) -> Path:
-        return self.path / _PROGRESS / "journal"
+        return self.path / _JOURNAL
+
+    @property
+    def state(self) -> dict:
+        return _read_state(self.path)
+
+    @property
+    def results(self) -> set[str]:
+        """Exports that the same call wrote before are brought up to date, not left behind."""
+        earlier = self.state.get("results", ()) if self._is_same_call() else ()
+        return {*self._asked, *_EXPORTS.intersection(earlier)}
+
+    def ledger(self) -> Ledger:
+        return Ledger(self.path, self._overwrite, self._entries_without_ledger)
+
+    def use(self, path: Path) -> None:
+        """Go with the folder that another process of the run has chosen."""
+        self.path, self._is_default = path, False
 
     @contextmanager
-    def claim(self, fingerprint: str) -> Iterator[None]:
+    def claim(self, fingerprint: str, run_id: str) -> Iterator[None]:
         """Take the folder. Earlier progress stands if the call and the `fingerprint` of model and queries do."""
         self._create()
-        try:
-            lock = _lock(self.path).acquire()
-        except Timeout as error:
-            raise InputError(f"Another run is writing to {self.path}. Wait for it, or choose another --out.") from error
-        with lock:
-            self.join(fingerprint)
+        with locked(self.path):
+            self._check().compact()
+            if not self._is_same_call() or self.state.get("fingerprint") != fingerprint:
+                for file in list(self.journal.glob("[0-9a-f]" * 32 + ".*")):
+                    file.unlink()
+            results = self.results
+            leftovers = sorted(name for name in results_in(self.path) - results if (self.path / name).exists())
+            self.update_state(
+                fingerprint=fingerprint, run_id=run_id, results=sorted(results), leftovers=leftovers, finished=False
+            )
+            with atomic(self.path / _MARKER) as partial:
+                partial.write_text(self.call)
+            self.journal.mkdir(exist_ok=True)
             yield
 
-    def join(self, fingerprint: str) -> None:
-        """Prepare the folder for writing, on a machine where another process may have done so already."""
-        if not self._is_same_call() or _read_state(self.path).get("fingerprint") != fingerprint:
-            for path in (self.journal, *(self.path / name for name in results_in(self.path))):
-                remove(path)
-        self._write_state(fingerprint=fingerprint, results=sorted(self.results), finished=False)
-        with atomic(self.path / _MARKER) as partial:
-            partial.write_text(self._call)
-        self.journal.mkdir(exist_ok=True)
-
-    @contextmanager
-    def export(self, name: str) -> Iterator[Path]:
-        """Give a place to write a file or folder, which then replaces `name`."""
-        staged = self.path / _PROGRESS / "export"
-        remove(staged)
-        yield staged
-        # Renaming keeps the stamps. Were the run to die between these lines, the export would seem edited, not lost.
-        seals = _read_state(self.path).get("seals", {}) | {name: _seal(staged)}
-        if staged.is_dir():
-            remove(self.path / name)
-        staged.replace(self.path / name)
-        self._write_state(seals=seals)
-
     def finish(self) -> None:
-        self._write_state(finished=True)
+        leftovers = [name for name in self.state["leftovers"] if (self.path / name).exists()]
+        self.update_state(leftovers=leftovers, finished=True)
+
+    def update_state(self, **changes: object) -> None:
+        with atomic(self.path / PROGRESS / "state.json") as partial:
+            partial.write_text(json.dumps(self.state | changes))
+
+    def _check(self) -> Ledger:
+        """Refuse now what would otherwise stop the run at its end. It is the ledger that keeps files safe."""
+        ours, results = results_in(self.path), self.results
+        if clash := _input_within(self._inputs, self.path, results | ours):
+            raise InputError(f"The input {clash} lies where the results would go. Choose another --out.")
+        if links := sorted(name for name in {*results, _JOURNAL} if not is_reached_directly(self.path, name)):
+            raise InputError(f"{self.path / links[0]} is a link, and results are not written through one. Remove it.")
+        if foreign := sorted(name for name in results - ours if (self.path / name).exists()):
+            raise InputError(f"{self.path} has its own {foreign[0]}. Choose another --out.")
+        if ours and not self._overwrite and not self._is_same_call():
+            raise InputError(f"{self.path} holds a different call's results. Choose another --out, or add --overwrite.")
+        ledger = self.ledger()
+        if not self._overwrite and (edited := next(filter(ledger.is_edited, _labels(ledger.entries)), None)):
+            raise InputError(EDITED.format(self.path / edited))
+        return ledger
+
+    def _entries_without_ledger(self) -> dict[str, Entry]:
+        entries = entries_from_seals(self.path, results_in(self.path), self.state.get("seals", {}))
+        if not self._overwrite and (unsure := [name for name in _labels(entries) if not entries[name].checksum]):
+            raise InputError(
+                f"{self.path / unsure[0].split('/')[0]} has been changed or copied since it was written. Choose "
+                "another --out, or add --overwrite, which keeps each file that it replaces here as a .bak file."
+            )
+        return entries
 
     def _is_same_call(self) -> bool:
-        return _call_in(self.path) == self._call
-
-    def _edited(self) -> str | None:
-        seals = _read_state(self.path).get("seals", {})
-        present = (name for name in FORMATS.values() if name in seals and (self.path / name).exists())
-        return next((name for name in present if _seal(self.path / name) != seals[name]), None)
-
-    def _write_state(self, **changes: object) -> None:
-        with atomic(self.path / _PROGRESS / "state.json") as partial:
-            partial.write_text(json.dumps(_read_state(self.path) | changes))
+        return _call_in(self.path) == self.call
 
     def _create(self) -> None:
         while self._is_default and not (self._is_same_call() and _is_interrupted(self.path)):
@@ -123,19 +130,27 @@ class OutputFolder:
                 break
             except FileExistsError:  # a run that started alongside this one took the name
                 self.path = _new_run()
-        (self.path / _PROGRESS).mkdir(parents=True, exist_ok=True)
 
 
-def remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
+def _labels(names: Iterable[str]) -> Iterator[str]:
+    """The files of the exports, other than their images."""
+    return (name for name in names if name.split("/")[0] in _EXPORTS and not is_image_file(Path(name)))
+
+
+def _input_within(inputs: Sequence[Path], folder: Path, names: Collection[str]) -> Path | None:
+    """The file system says whether two paths are the same: their spelling may differ in separators and case."""
+    places = {name: folder / name for name in names if (folder / name).exists()}
+    for file in inputs:
+        real = Path(os.path.realpath(file))
+        for path in (real, *real.parents):
+            if (place := places.get(path.name.lower())) and path.exists() and path.samefile(place):
+                return file
+    return None
 
 
 def _read_state(folder: Path) -> dict:
     try:
-        return json.loads((folder / _PROGRESS / "state.json").read_bytes())
+        return json.loads((folder / PROGRESS / "state.json").read_bytes())
     except (OSError, ValueError):
         return {}
 
@@ -144,22 +159,13 @@ def _call_in(folder: Path) -> str | None:
     return (folder / _MARKER).read_text() if (folder / _MARKER).is_file() else None
 
 
-def _seal(path: Path) -> str:
-    files = sorted(file for file in path.rglob("[!.]*") if file.is_file()) if path.is_dir() else [path]
-    return digest([(file.relative_to(path).as_posix(), stamp(file)) for file in files])
-
-
-def _lock(folder: Path) -> FileLock:
-    return FileLock(folder / _PROGRESS / "lock", timeout=0)
-
-
 def _is_interrupted(folder: Path) -> bool:
     if _read_state(folder).get("finished", True):
         return False
     try:
-        with _lock(folder):
+        with locked(folder):
             return True
-    except Timeout:
+    except InputError:
         return False
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,14 @@ from ait_osd.labelling.output import results_in
 
 _UNFIT_FOR_IDS = r"[/\\\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]"
 _LONGEST_NAME = 200  # in bytes, which leaves a frame's number and a suffix room within a file system's 255
+# Thumbnails, waste bins and snapshots. Those whose names start with a dot are left out as hidden.
+_SYSTEM_FOLDERS = re.compile(
+    r"lost\+found"  # Linux
+    r"|\$recycle\.bin|system volume information"  # Windows
+    r"|__macosx|network trash folder|temporary items"  # macOS
+    r"|@eadir|#recycle|#snapshot|@recycle|@recently-snapshot|@__thumb|~snapshot",  # network drives
+    re.IGNORECASE,
+)
 
 
 class Source(NamedTuple):
@@ -33,8 +41,8 @@ class Source(NamedTuple):
         return is_video_file(self.path)
 
 
-def find_sources(given: Sequence[Path]) -> tuple[Path, list[Source]]:
-    """The folder that holds all of `given`, and the files that they name or hold."""
+def find_sources(given: Sequence[Path]) -> tuple[Path, list[Source], dict[str, str]]:
+    """The folder that holds all of `given`, the files that they name or hold, and why a subfolder was not listed."""
     for path in given:
         if not path.exists():
             raise InputError(f"{path} does not exist.")
@@ -42,10 +50,17 @@ def find_sources(given: Sequence[Path]) -> tuple[Path, list[Source]]:
         raise InputError("Give at least one image, video or folder.")
     paths = [Path(os.path.abspath(path)) for path in given]  # noqa: PTH100 (a link keeps its own name)
     root = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
-    files = dict.fromkeys(file for path in paths for file in (walk(path) if path.is_dir() else [path]))
+    unlisted: dict[str, str] = {}
+
+    def note(folder: Path, cause: str) -> None:
+        unlisted[folder.relative_to(root).as_posix()] = f"Cannot list {folder}: {cause}."
+
+    files = dict.fromkeys(file for path in paths for file in (walk(path, note) if path.is_dir() else [path]))
     if not files:
-        raise InputError(f"There are no images or videos in {', '.join(map(str, given))}.")
-    return root, as_sources({file: file.relative_to(root).as_posix() for file in files})
+        raise InputError(
+            " ".join([f"There are no images or videos in {', '.join(map(str, given))}.", *unlisted.values()])
+        )
+    return root, as_sources({file: file.relative_to(root).as_posix() for file in files}), unlisted
 
 
 def as_sources(names: Mapping[Path, str]) -> list[Source]:
@@ -67,15 +82,20 @@ def as_sources(names: Mapping[Path, str]) -> list[Source]:
     return sources
 
 
-def walk(top: Path) -> Iterator[Path]:
-    """The pictures and videos under `top`, without what is hidden and what any run has written."""
+def walk(top: Path, on_unlisted: Callable[[Path, str], None]) -> Iterator[Path]:
+    """The pictures and videos under `top`, without what is hidden, a system's own, or written by any run.
 
-    def refuse(error: OSError) -> None:
-        raise InputError(f"Cannot list {error.filename}: {error.strerror}.")
+    `on_unlisted` is told of each subfolder that cannot be listed, and the cause.
+    """
 
-    for folder, subfolders, files in os.walk(top, onerror=refuse):
-        results = results_in(Path(folder))
-        subfolders[:] = sorted(name for name in subfolders if name not in results and not name.startswith("."))
+    def report(error: OSError) -> None:
+        if Path(error.filename) == top:
+            raise InputError(f"Cannot list {top}: {error.strerror}.")
+        on_unlisted(Path(error.filename), str(error.strerror))
+
+    for folder, subfolders, files in os.walk(top, onerror=report):
+        visible = {name for name in subfolders if not name.startswith(".") and not _SYSTEM_FOLDERS.fullmatch(name)}
+        subfolders[:] = sorted(visible - results_in(Path(folder)))
         paths = (Path(folder, name) for name in sorted(files))
         yield from (path for path in paths if is_image_file(path) or is_video_file(path))
 

@@ -1,6 +1,7 @@
 """What a job found, in numbers."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +20,8 @@ class Summary:
         objects: For each name, how many were found.
         holding: For each name, the number of images that hold any.
         truncated: For each name, the number of images in which the limit on detections cut the result.
-        skipped: For each file that could not be read, the reason.
+        skipped: For each file or folder that was left out, the reason.
+        notes: What else there is to know about the exports.
     """
 
     path: Path
@@ -28,9 +30,10 @@ class Summary:
     holding: dict[str, int]
     truncated: dict[str, int]
     skipped: dict[str, str]
+    notes: Sequence[str] = ()
 
     @classmethod
-    def of(cls, results: Results, path: Path, skipped: dict[str, str]) -> "Summary":
+    def of(cls, results: Results, path: Path, notes: Sequence[str]) -> "Summary":
         objects, holding, truncated = (Counter(dict.fromkeys(results.names, 0)) for _ in range(3))
         images = 0
         for _, record in results.records():
@@ -38,7 +41,7 @@ class Summary:
             objects.update(record.names)
             holding.update({*record.names})
             truncated.update(record.truncated)
-        return cls(path, images, dict(objects), dict(holding), dict(truncated), skipped)
+        return cls(path, images, dict(objects), dict(holding), dict(truncated), dict(results.skipped), notes)
 
     def __str__(self) -> str:
         shown = {name: name if name.isprintable() else ascii(name) for name in self.objects}
@@ -51,4 +54,6 @@ class Summary:
             if count
         ]
         skipped = f", and skipped {len(self.skipped)} file(s)" if self.skipped else ""
-        return "\n".join([table.table, *lines, f"Searched {self.images} image(s){skipped}. Results: {self.path}"])
+        return "\n".join(
+            [table.table, *lines, *self.notes, f"Searched {self.images} image(s){skipped}. Results: {self.path}"]
+        )

@@ -1,11 +1,9 @@
 """One process's part of a job. A thread decodes ahead of the model, and another draws and writes behind it."""
 
-import sys
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from math import ceil
-from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -15,49 +13,46 @@ from torch import Tensor
 from tqdm import tqdm
 
 from ait_osd.errors import InputError
-from ait_osd.files import atomic
-from ait_osd.images import read_image, to_pil
+from ait_osd.images import read_image
 from ait_osd.inference import Detections
 from ait_osd.inference.drawing import draw
 from ait_osd.labelling.journal import Journal, Record
-from ait_osd.labelling.output import FRAMES, PICTURES
+from ait_osd.labelling.ledger import Ledger
+from ait_osd.labelling.output import PICTURES
+from ait_osd.labelling.skipping import Skipped
 from ait_osd.labelling.sources import Source
 from ait_osd.options import Options
 from ait_osd.video import Frame, count_frames, read_video, write_video
 
 T = TypeVar("T")
-_LONGEST_JPEG = 65_500
+LONGEST_JPEG = 65_500
 
 
 class _Step(NamedTuple):
-    """An image to search. With an `error` instead, the source is skipped; with neither, it is complete."""
+    """An image to search or, without one, the end of a video."""
 
     source: Source
     image: Tensor | None = None
     frame: int | None = None
     time: float | None = None
-    error: str | None = None
 
 
-def frame_name(source: Source, frame: int) -> str:
-    return f"{source.name}/{frame:06d}.jpg"
-
-
-def save_jpeg(picture: Image.Image, path: Path, quality: int) -> None:
-    with atomic(path) as partial:
-        picture.save(partial, "JPEG", quality=quality)
+def drawn_name(source: Source) -> str:
+    return f"{PICTURES}/{source.drawn}"
 
 
 class Worker:
-    def __init__(self, search: Callable[[Tensor], Detections], journal: Journal, out: Path, options: Options) -> None:
-        self._search, self._journal, self._out, self._options = search, journal, out, options
+    def __init__(
+        self, search: Callable[[Tensor], Detections], journal: Journal, ledger: Ledger, options: Options
+    ) -> None:
+        self._search, self._journal, self._ledger, self._options = search, journal, ledger, options
+        self._skipped = Skipped()
 
     def run(self, sources: Sequence[Source]) -> dict[str, str]:
         """Do what is left to do of `sources`. Returns the reason for each one that was skipped."""
         left = [source for source in sources if not self._is_done(source)]
         total = sum(ceil(count_frames(s.path) / self._options.every) if s.is_video else 1 for s in left)
-        done = sum(self._journal.resume(source) for source in left if source.is_video)
-        skipped: dict[str, str] = {}
+        done = sum(self._journal.resume(source)[0] for source in left if source.is_video)
         written: Future | None = None
         with (
             tqdm(total=total, initial=done, unit="image", disable=None if is_main_process() else True) as bar,
@@ -65,65 +60,67 @@ class Worker:
             closing(_ahead(step for source in left for step in self._steps(source))) as steps,
         ):
             for step in steps:
-                if step.error:
-                    skipped[step.source.name] = step.error
-                    bar.write(f"Skipped. {step.error}", file=sys.stderr)
-                    continue
-                found = None if step.image is None else self._search(step.image)
+                found = None
+                if step.image is not None:
+                    # An InputError here is about the model, such as one that cannot be downloaded.
+                    with self._skipped.on_failure(step.source, "search", fatal=(InputError,)):
+                        found = self._search(step.image)
+                    bar.update()
                 if written:
                     written.result()
                 written = writer.submit(self._write, step, found)
-                bar.update(found is not None)
             if written:
                 written.result()
-        return skipped
+        return dict(self._skipped)
 
     def _is_done(self, source: Source) -> bool:
-        return self._journal.is_done(source) and (not self._options.draw or self._drawn(source).exists())
-
-    def _drawn(self, source: Source) -> Path:
-        return self._out / PICTURES / source.drawn
+        name, key = drawn_name(source), self._journal.key(source)
+        return self._journal.is_done(source) and (
+            not self._options.draw or self._ledger.is_current(name, key) or self._ledger.is_unverified(name)
+        )
 
     def _steps(self, source: Source) -> Iterator[_Step]:
-        try:
+        with self._skipped.on_failure(source, "read"):
             if not source.is_video:
-                yield _Step(source, read_image(source.path))
+                image = read_image(source.path)
+                self._journal.check_unchanged(source)
+                yield _Step(source, image)
                 return
             if not self._journal.is_done(source):
-                every = self._options.every
-                for number, time, pixels in read_video(source.path, every, self._journal.resume(source) * every):
-                    yield _Step(source, read_image(pixels), number, time)
+                recorded, start = self._journal.resume(source)
+                for frame in read_video(source.path, self._options.every, start):
+                    self._journal.check_unchanged(source)
+                    if source.name in self._skipped:
+                        return
+                    recorded += 1
+                    yield _Step(source, read_image(frame.pixels), frame.number, frame.time)
+                if not recorded:
+                    raise InputError(f"Cannot read the video {source.path}: none of the chosen frames decodes.")
             yield _Step(source)
-        except InputError as error:
-            yield _Step(source, error=str(error))
 
     def _write(self, step: _Step, found: Detections | None) -> None:
-        """The journal comes last, so that what it holds needs no doing again."""
+        """A source is marked as done last, so that what is done needs no doing again."""
         source = step.source
-        if found is None:
-            self._finish_video(source)
-        elif step.frame is not None:
-            if self._options.save_frames:
-                picture = to_pil(found.image)
-                save_jpeg(picture, self._out / FRAMES / frame_name(source, step.frame), 95)
-            self._journal.add(source, Record.of(found, step.frame, step.time))
-        else:
-            if self._options.draw:
-                picture = found.plot()
-                picture.thumbnail((_LONGEST_JPEG, _LONGEST_JPEG))
-                save_jpeg(picture, self._drawn(source), 90)
-            self._journal.add(source, Record.of(found))
-            self._journal.finish(source)
+        if source.name in self._skipped:  # after a frame that failed, later ones must not be recorded
+            return
+        with self._skipped.on_failure(source, "write the results of"):
+            if found is not None:
+                self._journal.add(source, Record.of(found, step.frame, step.time))
+            if step.frame is None:
+                if self._options.draw:
+                    self._draw(source, found)
+                self._journal.finish(source)
 
-    def _finish_video(self, source: Source) -> None:
-        """The video is drawn from the journal in a pass of its own: half an MP4 file could not be carried on."""
-        if not self._journal.is_done(source):
-            self._drawn(source).unlink(missing_ok=True)
-            self._journal.finish(source)
-        if self._options.draw:
-            frames = zip(read_video(source.path, self._options.every), self._journal.records(source), strict=True)
-            with atomic(self._drawn(source)) as partial:
-                write_video(partial, (_annotated(frame, record) for frame, record in frames))
+    def _draw(self, source: Source, found: Detections | None) -> None:
+        """A video is drawn from the journal in a pass of its own: half an MP4 file could not be carried on."""
+        with self._ledger.write(drawn_name(source), self._journal.key(source)) as staged:
+            if found is None:
+                frames = self._journal.frames(source, self._options.every)
+                write_video(staged, (_annotated(frame, record) for frame, record in frames))
+            else:
+                picture = found.plot()
+                picture.thumbnail((LONGEST_JPEG, LONGEST_JPEG))
+                picture.save(staged, "JPEG", quality=90)
 
 
 def _annotated(frame: Frame, record: Record) -> Frame:

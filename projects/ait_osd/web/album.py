@@ -72,8 +72,8 @@ class Album:
     def scan(self) -> None:
         """List the folder again."""
         with self._lock:
-            photos, skipped = {}, []
-            for name, path in self._files():
+            photos, skipped = {}, list[str]()
+            for name, path in self._files(skipped):
                 try:
                     photo = self._listed(name, path)
                     photos[photo.id] = photo
@@ -99,9 +99,14 @@ class Album:
     def close(self) -> None:
         self._store.cleanup()
 
-    def _files(self) -> Iterator[tuple[str, Path]]:
-        if self.folder:
-            yield from ((path.relative_to(self.folder).as_posix(), path) for path in walk(self.folder))
+    def _files(self, skipped: list[str]) -> Iterator[tuple[str, Path]]:
+        if not (top := self.folder):
+            return
+
+        def note(folder: Path, cause: str) -> None:
+            skipped.append(f"Cannot list {folder.relative_to(top).as_posix()}: {cause}.")
+
+        yield from ((path.relative_to(top).as_posix(), path) for path in walk(top, note))
 
     def _listed(self, name: str, path: Path) -> Photo:
         with _called(name, path):

@@ -13,8 +13,9 @@ from starlette.responses import FileResponse
 
 from ait_osd.errors import InputError
 from ait_osd.inference import Detections, OneShotInferencer
-from ait_osd.labelling.exports import WRITERS, Results
+from ait_osd.labelling.exports import Results, export
 from ait_osd.labelling.journal import Journal, Record
+from ait_osd.labelling.ledger import Ledger
 from ait_osd.labelling.output import QUERIES
 from ait_osd.labelling.sources import as_sources
 from ait_osd.models import Query
@@ -28,7 +29,7 @@ async def labels_file(
     photos: Sequence[Photo],
     answers: AsyncIterable[tuple[Photo, Detections | InputError]],
 ) -> FileResponse:
-    """A data set is sent as a ZIP file. Unreadable photos are left out, and counted in a header."""
+    """A data set is sent as a ZIP file. Photos that fail are left out, and counted in a header."""
     sources = {source.path: source for source in as_sources({photo.path: photo.name for photo in photos})}
     with _workplace() as folder:
         journal = Journal(folder, sources.values())
@@ -36,10 +37,11 @@ async def labels_file(
             if isinstance(found, Detections):
                 journal.add(sources[photo.path], Record.of(found))
                 journal.finish(sources[photo.path])
-        done = list(filter(journal.is_done, sources.values()))
-        await run_in_threadpool(WRITERS[form], Results(names, done, journal, folder), path := folder / FORMATS[form])
+        results = Results(names, list(filter(journal.is_done, sources.values())), journal, folder)
+        await run_in_threadpool(_export, results, form, Ledger(folder))
+        path = folder / FORMATS[form]
         response = _sent_once(await run_in_threadpool(_zipped, path) if path.is_dir() else path)
-    response.headers["X-Skipped-Images"] = str(len(sources) - len(done))
+    response.headers["X-Skipped-Images"] = str(len(sources) - len(results.done()))
     return response
 
 
@@ -47,6 +49,10 @@ def queries_file(finder: OneShotInferencer, queries: Sequence[Query]) -> FileRes
     with _workplace() as folder:
         finder.save_queries(queries, folder / QUERIES)
         return _sent_once(folder / QUERIES)
+
+
+def _export(results: Results, form: str, ledger: Ledger) -> None:
+    ledger.prune(export(results, [form], ledger))
 
 
 @contextmanager

@@ -1,13 +1,17 @@
 """CSV in UTF-8, with a row for each object."""
 
 import csv
-from pathlib import Path
 
 from ait_osd.labelling.exports.results import Results
+from ait_osd.labelling.ledger import Ledger
+from ait_osd.options import FORMATS
 
 
-def write_csv(results: Results, path: Path) -> None:
-    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+def write_csv(results: Results, ledger: Ledger) -> None:
+    with (
+        ledger.write(FORMATS["csv"]) as staged,
+        staged.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
         table = csv.writer(file)
         table.writerow(["file_name", "name", "score", "x0", "y0", "x1", "y1", "width", "height", "frame", "time"])
         for source, record in results.records():

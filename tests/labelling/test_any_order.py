@@ -1,0 +1,158 @@
+"""Runs, kills, edits, foreign files and links in any order lose no byte of the user's."""
+
+import random
+import shutil
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from ait_osd import InputError, OneShotInferencer, label
+from tests.blobs import CONFIG, RED, painted, swatch
+from tests.labelling.folders import contents, fill
+from tests.labelling.videos import write_clip
+
+OUT = Path("out")
+FOLDERS = ["", "pictures/", "frames/clip.mp4/", "yolo/", "yolo/images/", "yolo/labels/", ".ait-osd-progress/"]
+NAMES = ["notes.txt", ".gitignore", "0002.txt", "0002.jpg", "0002.png.jpg", "detections.csv"]
+
+
+class Killed(BaseException):
+    pass
+
+
+def killed_at(step, run):
+    """Leave the folder as it was before the `step`th rename or deletion: a kill lets nothing clear up.
+
+    Returns whether the run got that far.
+    """
+    steps = count()
+
+    def deadly(operation):
+        def patched(*arguments, **options):
+            if next(steps) == step:
+                shutil.copytree(OUT, "at_the_kill", symlinks=True)
+                raise Killed
+            return operation(*arguments, **options)
+
+        return patched
+
+    try:
+        with pytest.MonkeyPatch.context() as patch:
+            for name in ("replace", "rename", "unlink"):
+                patch.setattr(Path, name, deadly(getattr(Path, name)))
+            run()
+    except Killed:
+        shutil.rmtree(OUT)
+        Path("at_the_kill").rename(OUT)
+        return True
+    return False
+
+
+class User:
+    """Remembers each file and link that is theirs, and which of those are edits of our results."""
+
+    def __init__(self, seed):
+        self.random, self.finder = random.Random(seed), OneShotInferencer(CONFIG)
+        self.files, self.links, self.edits = {}, {}, set()
+        self.colour, self.options = RED, dict(formats=["yolo"], save_frames=True)
+
+    def label(self, out=OUT, overwrite=False):
+        return label(self.finder, "photos", self.finder.encode(swatch(self.colour)), out, overwrite, **self.options)
+
+    def run(self, overwrite=False):
+        if overwrite:
+            self.files = {path: content for path, content in self.files.items() if path not in self.edits}
+        with suppress(InputError):
+            killed_at(self.random.randrange(80), lambda: self.label(overwrite=overwrite))
+
+    def run_another_call(self):
+        self.options = dict(
+            formats=self.random.sample(["yolo", "csv"], self.random.randint(0, 2)),
+            draw=self.random.random() < 0.7,
+            save_frames=self.random.random() < 0.7,
+        )
+        self.run(overwrite=True)
+
+    def change_example(self):
+        self.colour = self.random.choice([RED, (250, 0, 0), (0, 255, 0)])
+        self.run(overwrite=True)
+
+    def change_photo(self):
+        path, x = Path(f"photos/000{self.random.randrange(3)}.png"), self.random.randrange(60)
+        if path.exists() and x < 25:
+            path.unlink()
+        else:
+            painted((120, 90), [(x, 10, x + 40, 50)]).save(path)
+        self.run()
+
+    def edit(self):
+        if paths := [OUT / name for name in sorted(contents()) if not self._is_linked(OUT / name)]:
+            if (path := self.random.choice(paths)) not in self.files:
+                self.edits.add(path)
+            self._write(path)
+
+    def add(self):
+        path = OUT / self.random.choice(FOLDERS) / self.random.choice(NAMES)
+        if not path.exists() and not self._is_linked(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self.edits.discard(path)
+            self._write(path)
+
+    def link(self):
+        """Move a result elsewhere, and leave a link in its place."""
+        path = OUT / self.random.choice(["pictures", "frames", "yolo/labels", "yolo/data.yaml"])
+        if path.exists() and not self._is_linked(path):
+            target = path.rename(f"elsewhere{len(self.links)}").absolute()
+            path.symlink_to(target)
+            self.links[path] = target
+            self.files = {file: content for file, content in self.files.items() if not file.is_relative_to(path)}
+            self.files |= {file: file.read_bytes() for file in (target, *target.rglob("*")) if file.is_file()}
+
+    def copy(self):
+        shutil.copytree(OUT.rename("original"), OUT, symlinks=True, copy_function=shutil.copy)
+        shutil.rmtree("original")
+
+    def _write(self, path):
+        self.files[path] = self.random.randbytes(20)
+        path.write_bytes(self.files[path])
+
+    def _is_linked(self, path):
+        return any(map(path.is_relative_to, self.links))
+
+
+@pytest.fixture
+def user(call, request):
+    fill(2)
+    write_clip("photos/clip.mp4", 2)
+    user = User(getattr(request, "param", 0))
+    user.label()
+    return user
+
+
+@pytest.mark.parametrize("user", range(8), indirect=True)
+def test_no_byte_of_the_users_is_lost(user):
+    runs = [user.run, user.run_another_call, user.change_example, user.change_photo, user.change_photo]
+    for action in user.random.choices([*runs, user.edit, user.add, user.add, user.link, user.copy], k=25):
+        action()
+        assert {path: path.read_bytes() for path in user.files} == user.files
+        assert {path: path.readlink() for path in user.links} == user.links
+
+
+def test_after_a_kill_at_any_point_the_same_call_gives_the_whole_result(user):
+    OUT.rename("earlier")
+    Path("photos/0000.png").unlink()
+    painted((120, 90), []).save("photos/0001.png")
+    fill(1, start=2)
+    shutil.copytree("earlier", OUT)
+    user.label()
+    expected = contents()
+    for step in count():
+        shutil.rmtree(OUT)
+        shutil.copytree("earlier", OUT)
+        if not killed_at(step, user.label):
+            break
+        user.label()
+        assert contents() == expected
+    assert step > 20
