@@ -65,7 +65,7 @@ class User:
         if overwrite:
             self.files = {path: content for path, content in self.files.items() if path not in self.edits}
         with suppress(InputError):
-            killed_at(self.random.randrange(80), lambda: self.label(overwrite=overwrite))
+            killed_at(self.random.randrange(150), lambda: self.label(overwrite=overwrite))
 
     def run_another_call(self):
         self.options = dict(
@@ -79,17 +79,24 @@ class User:
         self.colour = self.random.choice([RED, (250, 0, 0), (0, 255, 0)])
         self.run(overwrite=True)
 
-    def change_photo(self):
-        path, x = Path(f"photos/000{self.random.randrange(3)}.png"), self.random.randrange(60)
-        if path.exists() and x < 25:
-            path.unlink()
-        else:
-            painted((120, 90), [(x, 10, x + 40, 50)]).save(path)
+    def change_photos(self):
+        for path in self.random.sample([Path(f"photos/000{index}.png") for index in range(3)], 2):
+            if (x := self.random.randrange(60)) < 20:
+                path.unlink(missing_ok=True)
+            else:
+                painted((120, 90), [(x, 10, x + 40, 50)]).save(path)
         self.run()
 
+    def edit_during_a_run(self):
+        save = self.finder.save_queries  # the first thing that a run does once it has the folder
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(self.finder, "save_queries", lambda *arguments: self.edit() or save(*arguments))
+            self.change_photos()
+
     def edit(self):
-        if paths := [OUT / name for name in sorted(contents()) if not self._is_linked(OUT / name)]:
-            if (path := self.random.choice(paths)) not in self.files:
+        paths = [OUT / name for name in sorted(contents()) if not self._is_linked(OUT / name)]
+        for path in self.random.sample(paths, len(paths) // 3):
+            if path not in self.files:
                 self.edits.add(path)
             self._write(path)
 
@@ -104,11 +111,15 @@ class User:
         """Move a result elsewhere, and leave a link in its place."""
         path = OUT / self.random.choice(["pictures", "frames", "yolo/labels", "yolo/data.yaml"])
         if path.exists() and not self._is_linked(path):
-            target = path.rename(f"elsewhere{len(self.links)}").absolute()
+            target = path.rename(f"elsewhere{self.random.getrandbits(32)}").absolute()
             path.symlink_to(target)
             self.links[path] = target
             self.files = {file: content for file, content in self.files.items() if not file.is_relative_to(path)}
             self.files |= {file: file.read_bytes() for file in (target, *target.rglob("*")) if file.is_file()}
+
+    def remove_links(self):
+        while self.links:
+            self.links.popitem()[0].unlink()
 
     def copy(self):
         shutil.copytree(OUT.rename("original"), OUT, symlinks=True, copy_function=shutil.copy)
@@ -131,10 +142,11 @@ def user(call, request):
     return user
 
 
-@pytest.mark.parametrize("user", range(8), indirect=True)
+@pytest.mark.parametrize("user", range(10), indirect=True)
 def test_no_byte_of_the_users_is_lost(user):
-    runs = [user.run, user.run_another_call, user.change_example, user.change_photo, user.change_photo]
-    for action in user.random.choices([*runs, user.edit, user.add, user.add, user.link, user.copy], k=25):
+    runs = [user.run, user.run_another_call, user.change_example, user.change_photos, user.edit_during_a_run]
+    others = [user.edit, user.add, user.link, user.remove_links, user.copy]
+    for action in user.random.choices(runs * 2 + others, k=25):
         action()
         assert {path: path.read_bytes() for path in user.files} == user.files
         assert {path: path.readlink() for path in user.links} == user.links

@@ -146,7 +146,7 @@ def test_the_polygon_file_is_what_labelling_tools_import(call, detect):
 
 def test_even_one_pixel_or_a_line_is_a_polygon():
     mask = np.zeros((20, 30), bool)
-    mask[2, 3] = mask[10, 5:25] = mask[13:18, 20:29] = True
+    mask[2, 3] = mask[10, 5:25] = mask[13:17, 20:25] = True
     polygons = [piece.ravel().tolist() for piece in pieces(CroppedMask.of(mask))]
     np.testing.assert_array_equal(coco_mask.decode(coco_mask.merge(coco_mask.frPyObjects(polygons, 20, 30))), mask)
 

@@ -1,4 +1,4 @@
-"""Masks as polygons, each (points, 2) in pixels of the image. Holes are filled."""
+"""Masks as polygons, each (points, 2) in pixels of the image. Holes are filled, and specks left out."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from ait_osd.masks import CroppedMask
 
 _TOLERANCE = 0.99  # pixels: enough to straighten a staircase of any slope, and too little to lose a row
+_SPECK = 0.01  # of the largest piece's area
 
 
 def pieces(mask: CroppedMask) -> list[np.ndarray]:
@@ -25,9 +26,8 @@ def outline(mask: CroppedMask) -> np.ndarray:
     """One polygon for the whole mask. Its pieces are joined by bridges without width."""
     if not (contours := _contours(mask.pixels)):
         return np.zeros((0, 2))
-    largest, *others = sorted(contours, key=cv2.contourArea, reverse=True)
-    polygon = largest[:, 0]
-    for piece in (contour[:, 0] for contour in others if cv2.contourArea(contour) > 0.01 * cv2.contourArea(largest)):
+    polygon, *others = (contour[:, 0] for contour in contours)
+    for piece in others:
         distances, nearest = KDTree(polygon).query(piece)
         there, here = distances.argmin(), nearest[distances.argmin()]
         polygon = np.vstack([polygon[: here + 1], piece[there:], piece[: there + 1], polygon[here:]])
@@ -47,5 +47,10 @@ def spanning(polygon: np.ndarray, box: Sequence[float]) -> np.ndarray:
     return polygon
 
 
-def _contours(pixels: np.ndarray) -> Sequence[np.ndarray]:
-    return cv2.findContours(np.ascontiguousarray(pixels, np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+def _contours(pixels: np.ndarray) -> list[np.ndarray]:
+    """The outer borders, largest first."""
+    found, _ = cv2.findContours(np.ascontiguousarray(pixels, np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    contours = sorted(found, key=cv2.contourArea, reverse=True)
+    return contours[:1] + [
+        other for other in contours[1:] if cv2.contourArea(other) > _SPECK * cv2.contourArea(contours[0])
+    ]
