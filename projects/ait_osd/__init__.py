@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ait_osd.labelling.job import label
     from ait_osd.video import read_video
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Detections", "InputError", "OneShotInferencer", "label", "read_video"]
 _MODULES = {
     "Detections": "inference",

@@ -47,7 +47,10 @@ def test_a_folder_gives_a_coco_data_set_and_pictures(detect):
 
 
 def test_names_are_relative_to_the_common_parent_and_nothing_found_is_fine(detect):
-    assert detect("photos/a", "scene.png", "photos/a/same.png", "--query", CUP, "--threshold", 1, "--no-draw") == 0
+    PICTURE.crop(BOXES[1]).save("cup.png")
+    assert (
+        detect("photos/a", "scene.png", "photos/a/same.png", "--query", "cup.png", "--threshold", 1, "--no-draw") == 0
+    )
     assert file_names("runs/detect1") == ["photos/a/same.png", "scene.png"]
     assert not COCO("runs/detect1/detections.json").anns
     assert not Path("runs/detect1/pictures").exists()

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -25,7 +26,7 @@ from ait_osd.labelling.exports.polygons import outline, pieces
 from ait_osd.masks import CroppedMask
 from tests.blobs import BLUE, CONFIG, RED, assert_same_boxes, painted, swatch
 from tests.scenes import LAYOUTS, scene, thing
-from tests.support import TOY, command
+from tests.support import ROOT, TOY, command
 
 BOXES = [(20, 30, 80, 70), (120, 10, 190, 90)]
 PICTURE = painted((200, 100), BOXES, [RED, BLUE])
@@ -35,9 +36,10 @@ EVERY_FORMAT = "--format", "yolo", "--format", "voc", "--format", "csv"
 
 @pytest.fixture
 def photos(call):
-    for name in FILES:
+    for name in FILES[:-1]:
         Path("photos", name).parent.mkdir(exist_ok=True)
-        PICTURE.save(f"photos/{name}", quality=98) if name.endswith(("JPG", "heic")) else PICTURE.save(f"photos/{name}")
+        PICTURE.save(f"photos/{name}", quality=98) if name.endswith("JPG") else PICTURE.save(f"photos/{name}")
+    shutil.copy(ROOT / "tests/heic/blobs.heic", "photos/phone.heic")
     exif = Image.Exif()
     exif[0x0112] = 6
     PICTURE.transpose(Image.Transpose.ROTATE_90).save("photos/turned.jpg", exif=exif, quality=98)

@@ -133,13 +133,13 @@ def test_a_damaged_video_gives_its_other_frames_under_their_own_numbers(tmp_path
     assert all(np.array_equal(frame.pixels, frames[frame.number].pixels) for frame in again)
 
 
-@pytest.mark.filterwarnings("ignore:The video")
-def test_a_damaged_video_is_labelled(detect):
+def test_a_damaged_video_is_labelled_and_its_lost_frames_are_named_once(detect, capsys):
     write_clip(path := Path("photos/clip.mp4"), 100, turning)
     damage(path, 0.5)
-    detect("--every", 10)
+    assert detect("--every", 10, "--format", "yolo") == 0
+    assert capsys.readouterr().err.count("is damaged from frame") == 1
     numbers = [image["frame"] for image in json.loads(Path("out/detections.json").read_text())["images"]]
-    assert numbers == [frame.number for frame in read_video(path, every=10)]
+    assert numbers == [frame.number for frame in read_video(path, every=10, on_damage=print)]
     assert (numbers[0], numbers[-1]) == (0, 90)
 
 

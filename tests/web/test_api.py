@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import sys
 import threading
 import time
 import zipfile
@@ -140,6 +141,21 @@ def test_a_changed_file_is_never_answered_from_the_cache(client, folder):
     assert client.get(f"/api/images/{old}").status_code == 404
 
 
+def test_a_photo_that_needs_too_much_memory_ends_no_search(client, finder, monkeypatch):
+    example, detect, failures = red_example(client), finder.detect, [MemoryError]
+
+    def fail_once(*arguments, **options):
+        if failures:
+            raise failures.pop()
+        return detect(*arguments, **options)
+
+    monkeypatch.setattr(finder, "detect", fail_once)
+    first, *others = map(json.loads, client.post("/api/search", json={"examples": [example]}).text.splitlines())
+    assert "not enough memory" in first["error"]
+    assert ["matches" in answer for answer in others] == [True] * (len(SCENES) - 1)
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="A Mac's file names are always UTF-8")
 def test_files_that_cannot_be_searched_are_named_with_the_reason(client, folder):
     (folder / "note.jpg").write_text("no picture")
     (folder / "film.mp4").touch()

@@ -6,7 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from ait_osd.cli.examples import FORM, check_examples, encode_examples, parse_example
-from ait_osd.cli.model import add_model_options, check_model
+from ait_osd.cli.model import add_model_options, check_model, load_finder
 from ait_osd.cli.startup import import_quickly
 from ait_osd.files import digest
 from ait_osd.options import FORMATS, Options
@@ -45,9 +45,7 @@ def run(args: Namespace) -> int:
     job = Job(args.sources, names, options, args.out, _call(args), args.overwrite, examples)
 
     import_quickly("ait_osd.inference")
-    from ait_osd import OneShotInferencer
-
-    finder = OneShotInferencer(args.model, args.device)
+    finder = load_finder(args)
     summary = job.run(finder, encode_examples(finder, positives, negatives))
     if os.environ.get("RANK", "0") == "0":
         print(summary)

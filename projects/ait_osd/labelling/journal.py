@@ -112,7 +112,7 @@ class Journal:
     def frames(self, source: Source, every: int) -> Iterator[tuple[Frame, Record]]:
         """Decode a video again, and give each searched frame with its record."""
         with closing(self.records(source)) as records:
-            for frame, record in zip_longest(read_video(source.path, every), records):
+            for frame, record in zip_longest(read_video(source.path, every, on_damage=_ignore), records):
                 self.check_unchanged(source)
                 if frame is None or record is None or frame.number != record.frame:
                     break
@@ -134,3 +134,7 @@ def _stamp(source: Source) -> tuple[int, int] | None:
         return stamp(source.path)
     except OSError:
         return None
+
+
+def _ignore(damage: str) -> None:
+    """It was reported when the video was searched."""

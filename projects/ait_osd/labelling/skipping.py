@@ -5,11 +5,15 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import torch
 from tqdm import tqdm
 
+from ait_osd.devices import is_out_of_memory
 from ait_osd.errors import InputError
 from ait_osd.labelling.sources import Source
+
+
+def report(sentence: str) -> None:
+    tqdm.write(sentence, file=sys.stderr)
 
 
 class Skipped(dict[str, str]):
@@ -18,7 +22,7 @@ class Skipped(dict[str, str]):
     def add(self, name: str, reason: str) -> None:
         if name not in self:
             self[name] = reason
-            tqdm.write(f"Skipped. {reason}", file=sys.stderr)
+            report(f"Skipped. {reason}")
 
     @contextmanager
     def on_failure(self, source: Source, action: str, fatal: tuple[type[Exception], ...] = ()) -> Iterator[None]:
@@ -42,7 +46,6 @@ def _is_fault_of_the_output(error: Exception, source: Source) -> bool:
 
 
 def _cause(error: Exception) -> str:
-    # On a CPU, PyTorch raises a plain RuntimeError.
-    if isinstance(error, MemoryError | torch.OutOfMemoryError) or "DefaultCPUAllocator" in str(error):
+    if is_out_of_memory(error):
         return "there is not enough memory"
     return " ".join(str(getattr(error, "strerror", None) or repr(error)).split())

@@ -19,7 +19,7 @@ from ait_osd.inference.drawing import draw
 from ait_osd.labelling.journal import Journal, Record
 from ait_osd.labelling.ledger import Ledger
 from ait_osd.labelling.output import PICTURES
-from ait_osd.labelling.skipping import Skipped
+from ait_osd.labelling.skipping import Skipped, report
 from ait_osd.labelling.sources import Source
 from ait_osd.options import Options
 from ait_osd.video import Frame, count_frames, read_video, write_video
@@ -88,7 +88,7 @@ class Worker:
                 return
             if not self._journal.is_done(source):
                 recorded, start = self._journal.resume(source)
-                for frame in read_video(source.path, self._options.every, start):
+                for frame in read_video(source.path, self._options.every, start, on_damage=report):
                     self._journal.check_unchanged(source)
                     if source.name in self._skipped:
                         return

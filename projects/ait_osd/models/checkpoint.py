@@ -60,9 +60,9 @@ def in_our_format(checkpoint: dict, config: dict) -> dict:
 def write_checkpoint(checkpoint: dict, path: Path) -> None:
     """Write a new file."""
     if path.exists():
-        raise InputError(f"{path} exists. Choose another name.")
+        raise InputError(f"{path} exists. Choose another place.")
     try:
-        with atomic(path) as partial, partial.open("wb") as file:
+        with atomic(path, replace=False) as partial, partial.open("wb") as file:
             torch.save(checkpoint, file)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error

@@ -1,14 +1,13 @@
 """The files of a pretrained model, whose `source` is a local folder or a name on the Hugging Face hub."""
 
 from functools import cache
-from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
 from ait_osd.errors import InputError
-from ait_osd.files import stamp
+from ait_osd.files import checksum, stamp
 
 WEIGHTS = "model.safetensors"
 
@@ -55,13 +54,9 @@ def weights_id(source: str) -> str:
     if source in PINS and not Path(source, WEIGHTS).is_file():
         return PINS[source].weights_id
     path = model_file(source, WEIGHTS).resolve()
-    return _sha256(path, stamp(path))[:16]
+    return _checksum(path, stamp(path))[:16]
 
 
 @cache
-def _sha256(path: Path, version: tuple[int, int]) -> str:
-    digest = sha256()
-    with path.open("rb") as file:
-        while block := file.read(2**20):
-            digest.update(block)
-    return digest.hexdigest()
+def _checksum(path: Path, version: tuple[int, int]) -> str:
+    return checksum(path)

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from cachetools import LRUCache
 from PIL import Image
 
+from ait_osd.devices import is_out_of_memory
 from ait_osd.errors import InputError
 from ait_osd.inference import Detections, EncodedImage, OneShotInferencer
 from ait_osd.models import Query
@@ -59,7 +60,12 @@ class Searcher:
             yield photo
 
     async def _in_turn(self, function: Callable[..., T], *arguments: Any) -> T:
-        return await asyncio.wrap_future(self._thread.submit(function, *arguments))
+        try:
+            return await asyncio.wrap_future(self._thread.submit(function, *arguments))
+        except Exception as error:
+            if is_out_of_memory(error):
+                raise InputError("There is not enough memory for this photo.") from error
+            raise
 
     def _query(self, photo: Photo, example: Example) -> Query:
         key = photo.id, example.box, example.negative
