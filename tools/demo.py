@@ -9,7 +9,7 @@ from PIL import Image
 from skimage import data
 
 from ait_osd.cli import main
-from ait_osd.files import atomic
+from ait_osd.io.files import atomic
 
 FOLDER = Path("runs/demo")
 

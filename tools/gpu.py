@@ -14,8 +14,8 @@ from gpu_run.report import write_report
 from gpu_run.schedule import Schedule
 from gpu_run.steps import plan
 
-from ait_osd.devices import describe_device, select_device
 from ait_osd.errors import InputError
+from ait_osd.models.utils.devices import describe_device, select_device
 
 
 def main(args: Namespace) -> int:

@@ -6,7 +6,7 @@ from argparse import ArgumentParser
 from safetensors.torch import save_file
 
 from ait_osd.models.checkpoint import load_trained
-from ait_osd.models.default.matcher import SHIPPED
+from ait_osd.models.propose_match.default.matcher import SHIPPED
 
 if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)

@@ -11,8 +11,8 @@ from ait_osd.errors import InputError
 
 if TYPE_CHECKING:
     from ait_osd.inference import Detections, OneShotInferencer
+    from ait_osd.io.video import read_video
     from ait_osd.labelling.job import label
-    from ait_osd.video import read_video
 
 __version__ = "0.2.0"
 __all__ = ["Detections", "InputError", "OneShotInferencer", "label", "read_video"]

@@ -8,7 +8,7 @@ from skimage import data
 from torchvision.ops import box_iou
 
 from ait_osd import OneShotInferencer
-from ait_osd.images import read_image
+from ait_osd.io.images.tensors import read_image
 from ait_osd.models import Patch, Query
 from ait_osd.models.checkpoint import build_model
 from ait_osd.registry import load_config

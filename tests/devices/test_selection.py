@@ -6,8 +6,8 @@ import torch
 from mmengine.logging import MMLogger
 
 from ait_osd import InputError, OneShotInferencer
-from ait_osd.compat.runner import DeviceRunner
-from ait_osd.devices import select_device
+from ait_osd.engine.device_runner import DeviceRunner
+from ait_osd.models.utils.devices import select_device
 from tests.blobs import CONFIG, RED, swatch
 from tests.support import TOY, command
 

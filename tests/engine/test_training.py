@@ -8,7 +8,7 @@ from mmengine.runner import find_latest_checkpoint
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from ait_osd.datasets import TrainPairs
-from ait_osd.models.precision import reduced_precision_is_fast
+from ait_osd.models.utils.precision import reduced_precision_is_fast
 from tests.support import TOY, command, finish, start
 
 

@@ -16,7 +16,7 @@ from ait_osd.evaluation import DecisionMetric, OneShotMetric
 from ait_osd.evaluation.average_precision import RULES
 from ait_osd.evaluation.coco import SUMMARY, CocoOutcome, summary
 from ait_osd.evaluation.search import Search
-from ait_osd.masks import encode_masks
+from ait_osd.structures.masks import encode_masks
 from tests.scenes import HEIGHT, LAYOUTS, WIDTH, write_coco
 
 

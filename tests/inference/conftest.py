@@ -2,7 +2,8 @@ import pytest
 import torch
 
 from ait_osd import OneShotInferencer
-from ait_osd.models.segmenter import Proposals, ProposeAndMatch
+from ait_osd.models.propose_match.detector import ProposeAndMatch
+from ait_osd.models.propose_match.parts import Proposals
 from tests.blobs import CONFIG
 
 

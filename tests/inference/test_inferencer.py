@@ -4,7 +4,8 @@ import torch
 from PIL import Image
 from torchvision.ops import box_iou
 
-from ait_osd import InputError, OneShotInferencer, saved_queries
+from ait_osd import InputError, OneShotInferencer
+from ait_osd.io import saved_queries
 from tests.blobs import CONFIG
 from tests.scenes import LAYOUTS, scene
 

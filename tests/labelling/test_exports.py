@@ -23,7 +23,7 @@ from shapely import Polygon, clip_by_rect
 from ait_osd import OneShotInferencer, label
 from ait_osd.datasets import SplitDataset
 from ait_osd.labelling.exports.polygons import outline, pieces
-from ait_osd.masks import CroppedMask
+from ait_osd.structures.masks import CroppedMask
 from tests.blobs import BLUE, CONFIG, RED, assert_same_boxes, painted, swatch
 from tests.scenes import LAYOUTS, scene, thing
 from tests.support import ROOT, TOY, command
@@ -39,7 +39,7 @@ def photos(call):
     for name in FILES[:-1]:
         Path("photos", name).parent.mkdir(exist_ok=True)
         PICTURE.save(f"photos/{name}", quality=98) if name.endswith("JPG") else PICTURE.save(f"photos/{name}")
-    shutil.copy(ROOT / "tests/heic/blobs.heic", "photos/phone.heic")
+    shutil.copy(ROOT / "tests/io/heic/blobs.heic", "photos/phone.heic")
     exif = Image.Exif()
     exif[0x0112] = 6
     PICTURE.transpose(Image.Transpose.ROTATE_90).save("photos/turned.jpg", exif=exif, quality=98)

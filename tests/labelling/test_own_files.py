@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from ait_osd import InputError, OneShotInferencer
-from ait_osd.files import atomic
+from ait_osd.io.files import atomic
 from ait_osd.labelling.job import Job
 from ait_osd.labelling.output import OutputFolder
-from ait_osd.options import Options
+from ait_osd.structures.options import Options
 from tests.blobs import CONFIG, RED, painted, swatch
 from tests.labelling.folders import before_each_search, contents, exported, fill, searches
 from tests.labelling.videos import write_clip

@@ -40,7 +40,7 @@ def raising(error):
         "ait_osd.labelling.worker.read_image",
         "ait_osd.inference.OneShotInferencer.detect",
         "ait_osd.inference.Detections.plot",
-        "ait_osd.labelling.exports.images.read_picture",
+        "ait_osd.labelling.exports.images.read_pil",
         "ait_osd.labelling.exports.coco.pieces",
         "ait_osd.labelling.exports.yolo.outline",
     ],

@@ -10,7 +10,7 @@ from skimage import data
 
 from ait_osd import InputError, read_video
 from ait_osd.datasets import SplitDataset
-from ait_osd.video import Frame, write_video
+from ait_osd.io.video import Frame, write_video
 from tests.blobs import assert_same_boxes, painted
 from tests.labelling.videos import disc, write_clip
 

@@ -24,7 +24,7 @@ def edited(checkpoint, folder, edit):
 
 
 def test_a_checkpoint_rebuilds_its_model_without_the_hub(checkpoint, monkeypatch):
-    monkeypatch.setattr("ait_osd.models.hub.hf_hub_download", None)
+    monkeypatch.setattr("ait_osd.models.utils.hub.hf_hub_download", None)
     saved = torch.load(checkpoint, weights_only=True)["state_dict"]
     torch.testing.assert_close(load_model(checkpoint).state_dict(), saved, rtol=0, atol=0)
 

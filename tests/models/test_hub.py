@@ -2,7 +2,7 @@ import httpx
 import pytest
 
 from ait_osd import InputError
-from ait_osd.models import hub
+from ait_osd.models.utils import hub
 from ait_osd.registry import load_config
 from tests.support import ROOT
 

@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mmdet.datasets.transforms import Resize
 
-from ait_osd.images import read_image
-from ait_osd.models.patches import Patch, fit, fit_square
+from ait_osd.io.images.tensors import read_image
+from ait_osd.models.utils.preprocessing import fit, fit_square
+from ait_osd.structures.patch import Patch
 from tests.scenes import thing
 
 

@@ -25,7 +25,7 @@ def test_it_holds_the_model_alone_in_half_precision(published, checkpoint):
 
 def test_it_finds_the_same_by_file_folder_and_hub_name(published, checkpoint, monkeypatch):
     files = {("someone/ait-toy", "model.pth"): published / "model.pth"}
-    monkeypatch.setattr("ait_osd.models.hub.hf_hub_download", lambda *key, **_: files[key])
+    monkeypatch.setattr("ait_osd.models.utils.hub.hf_hub_download", lambda *key, **_: files[key])
     picture, boxes = scene(LAYOUTS[0], 30)
     finders = map(OneShotInferencer, (checkpoint, published / "model.pth", published, "someone/ait-toy"))
     original, *others = (finder.detect(picture, finder.encode(picture, boxes[0])) for finder in finders)
@@ -35,7 +35,7 @@ def test_it_finds_the_same_by_file_folder_and_hub_name(published, checkpoint, mo
 
 
 def test_the_commands_take_it(published, in_project, tmp_path, monkeypatch):
-    monkeypatch.setattr("ait_osd.models.hub.hf_hub_download", lambda *_, **__: published / "model.pth")
+    monkeypatch.setattr("ait_osd.models.utils.hub.hf_hub_download", lambda *_, **__: published / "model.pth")
     thing("cup").save(cup := tmp_path / "cup.png")
     for number, model in enumerate((published, "someone/ait-toy")):
         assert command("detect", cup, "--query", cup, "--model", model, "--out", tmp_path / str(number)) == 0
@@ -45,7 +45,7 @@ def test_the_commands_take_it(published, in_project, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", ["work_dirs/typo", "data/typo", "secret/best.pth", "a/b/c", "typo"])
 def test_a_mistyped_path_is_not_sent_to_the_hub(name, in_project, monkeypatch):
-    monkeypatch.setattr("ait_osd.models.hub.hf_hub_download", None)
+    monkeypatch.setattr("ait_osd.models.utils.hub.hf_hub_download", None)
     with pytest.raises(InputError, match="does not exist"):
         load_model(name)
 

@@ -24,10 +24,10 @@ from ait_osd.datasets import TestPairs, TrainPairs
 from ait_osd.datasets.test_pairs import TestImage
 from ait_osd.engine import OneShotRunner
 from ait_osd.evaluation import OneShotMetric
-from ait_osd.images import read_image
+from ait_osd.io.images.tensors import read_image
 from ait_osd.models import Patch, Query
 from ait_osd.models.checkpoint import load_model
-from ait_osd.models.hub import model_file
+from ait_osd.models.utils.hub import model_file
 from ait_osd.registry import load_config
 
 GPU = torch.cuda.is_available()

@@ -11,7 +11,7 @@ from pathlib import Path
 from time import monotonic
 from typing import NamedTuple
 
-from ait_osd.files import atomic
+from ait_osd.io.files import atomic
 
 
 class Step(NamedTuple):

@@ -19,7 +19,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from ait_osd.engine.browsing import draw_training_items
-    from ait_osd.labelling.ledger import PROGRESS, Ledger, locked
+    from ait_osd.io.ledger import PROGRESS, Ledger, locked
     from ait_osd.registry import load_config
 
     config = load_config(args.config, args.cfg_options)

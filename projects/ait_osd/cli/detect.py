@@ -8,8 +8,8 @@ from pathlib import Path
 from ait_osd.cli.examples import FORM, check_examples, encode_examples, parse_example
 from ait_osd.cli.model import add_model_options, check_model, load_finder
 from ait_osd.cli.startup import import_quickly
-from ait_osd.files import digest
-from ait_osd.options import FORMATS, Options
+from ait_osd.io.files import digest
+from ait_osd.structures.options import FORMATS, Options
 
 
 def configure(parser: ArgumentParser) -> None:

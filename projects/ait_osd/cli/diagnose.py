@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ait_osd.cli.examples import FORM, check_examples, parse_example
 from ait_osd.errors import InputError
-from ait_osd.files import atomic
+from ait_osd.io.files import atomic
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -26,9 +26,9 @@ def run(args: Namespace) -> int:
         raise InputError(f"{taken[0]} exists. Choose another --out.")
 
     from ait_osd import OneShotInferencer
-    from ait_osd.images import read_image
-    from ait_osd.inference.diagnostics import look_inside, proposal_figure, translation_figure
-    from ait_osd.models import Patch
+    from ait_osd.io.images.tensors import read_image
+    from ait_osd.models.ait.diagnostics import look_inside, proposal_figure, translation_figure
+    from ait_osd.structures.patch import Patch
 
     image, finder = read_image(args.image), OneShotInferencer(args.model)
     crops = [Patch(read_image(example.path), example.box).crop() for example in examples]

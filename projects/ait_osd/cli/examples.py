@@ -11,7 +11,7 @@ from ait_osd.errors import InputError
 
 if TYPE_CHECKING:
     from ait_osd import OneShotInferencer
-    from ait_osd.models import Query
+    from ait_osd.structures.query import Query
 
 FORM = "[NAME=]IMAGE[@X0,Y0,X1,Y1]"
 
@@ -43,8 +43,8 @@ def parse_example(text: str) -> ExampleArgument:
 
 def check_examples(positives: Sequence[ExampleArgument], negatives: Sequence[ExampleArgument]) -> list[str]:
     """Raise for all that is wrong with the examples, without loading a model. Returns the names."""
-    from ait_osd.pictures import check_box, picture_size, read_picture
-    from ait_osd.saved_queries import saved_names
+    from ait_osd.io.images.pil import check_box, image_size, read_pil
+    from ait_osd.io.saved_queries import saved_names
 
     names = []
     for example in positives:
@@ -62,9 +62,9 @@ def check_examples(positives: Sequence[ExampleArgument], negatives: Sequence[Exa
     pictures = [example for example in (*positives, *negatives) if not example.is_saved]
     for example in pictures:
         if example.box:
-            check_box(example.box, picture_size(example.path), example.path)
+            check_box(example.box, image_size(example.path), example.path)
     for path in {example.path for example in pictures}:
-        read_picture(path)
+        read_pil(path)
     return list(dict.fromkeys(names))
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from ait_osd.cli.startup import import_quickly
 from ait_osd.errors import InputError
-from ait_osd.files import atomic
+from ait_osd.io.files import atomic
 
 
 def configure_train(parser: ArgumentParser) -> None:
@@ -66,8 +66,8 @@ def test(args: Namespace) -> int:
     config = _config(args)
     config.load_from = args.checkpoint or config.get("load_from")
     if args.amp:
-        from ait_osd.devices import select_device
-        from ait_osd.models.precision import reduced_precision_is_fast
+        from ait_osd.models.utils.devices import select_device
+        from ait_osd.models.utils.precision import reduced_precision_is_fast
 
         config.test_cfg.fp16 = reduced_precision_is_fast(select_device(config.get("device")))
     if args.show_dir:

@@ -5,10 +5,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ait_osd.checkpoint_kind import is_our_checkpoint, refuse_mmengine_checkpoint
+from ait_osd.compat.checkpoints import is_our_checkpoint, refuse_mmengine_checkpoint
 from ait_osd.compat.config import config_path
 from ait_osd.errors import InputError
-from ait_osd.files import PUBLISHED, is_hub_name
+from ait_osd.io.files import PUBLISHED, is_hub_name
 
 if TYPE_CHECKING:
     from ait_osd import OneShotInferencer
@@ -24,7 +24,7 @@ def add_model_options(parser: ArgumentParser) -> None:
 def load_finder(args: Namespace) -> "OneShotInferencer":
     """Load the model, and say where it runs."""
     from ait_osd import OneShotInferencer
-    from ait_osd.devices import describe_device
+    from ait_osd.models.utils.devices import describe_device
 
     finder = OneShotInferencer(args.model, args.device)
     print(describe_device(finder.device), file=sys.stderr)

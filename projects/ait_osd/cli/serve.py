@@ -8,7 +8,7 @@ from pathlib import Path
 from ait_osd.cli.model import add_model_options, check_model, load_finder
 from ait_osd.cli.startup import import_quickly
 from ait_osd.errors import InputError
-from ait_osd.options import check_options
+from ait_osd.structures.options import check_options
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from wrapt import wrap_function_wrapper
 
-from ait_osd.checkpoint_kind import is_our_checkpoint
+from ait_osd.compat.checkpoints import is_our_checkpoint
 from ait_osd.errors import InputError
 
 

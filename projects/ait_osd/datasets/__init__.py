@@ -1,9 +1,6 @@
-"""Pairs, episodes, triplets and crops from VOC- and COCO-format annotations. Importing this package registers them."""
+"""Pairs, triplets and crops from VOC- and COCO-format annotations. Importing this package registers them."""
 
-from ait_osd.datasets.collages import Collages
 from ait_osd.datasets.crops import Crops, Triplets
-from ait_osd.datasets.episodes import Episodes
-from ait_osd.datasets.shelves import Shelves
 from ait_osd.datasets.sources import NamedCocoDataset, NamedVOCDataset
 from ait_osd.datasets.split import SplitDataset
 from ait_osd.datasets.test_pairs import TestPairs
@@ -12,16 +9,13 @@ from ait_osd.datasets.transforms import AugmentCrop, LoadBoxesAndMasks, LoadQuer
 
 __all__ = [
     "AugmentCrop",
-    "Collages",
     "Crops",
-    "Episodes",
     "LoadBoxesAndMasks",
     "LoadQuery",
     "LoadRGBImage",
     "NamedCocoDataset",
     "NamedVOCDataset",
     "PackPairInputs",
-    "Shelves",
     "SplitDataset",
     "TestPairs",
     "TrainPairs",

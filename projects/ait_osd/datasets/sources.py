@@ -10,10 +10,10 @@ from xml.etree import ElementTree
 
 from mmdet.datasets import CocoDataset, VOCDataset
 
-from ait_osd.datasets import coco_entries as coco
 from ait_osd.errors import InputError, check_class_names
-from ait_osd.files import is_image_file
-from ait_osd.pictures import picture_size
+from ait_osd.io.files import is_image_file
+from ait_osd.io.images.pil import image_size
+from ait_osd.io.labels import coco_entries as coco
 from ait_osd.registry import DATASETS
 
 
@@ -110,7 +110,7 @@ class NamedVOCDataset(VOCDataset):
             raise InputError(f"{xml} is not a VOC annotation: {error}") from error
         check_class_names((name for name, _, _ in objects), self.cat2label, f"{xml}: metainfo['classes']")
         if not (width and height):
-            width, height = picture_size(path)
+            width, height = image_size(path)
         instances = []
         for name, box, difficult in objects:
             is_small = min(box[2] - box[0], box[3] - box[1]) < (self.bbox_min_size or 0)

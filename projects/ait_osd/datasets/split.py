@@ -13,7 +13,7 @@ from ait_osd.datasets.pools import Pool, build_pools
 from ait_osd.datasets.sources import NamedCocoDataset, NamedVOCDataset
 from ait_osd.datasets.transforms import check_annotated_size
 from ait_osd.errors import InputError, check_class_names
-from ait_osd.pictures import picture_size
+from ait_osd.io.images.pil import image_size
 from ait_osd.registry import DATASETS
 
 GROUPS = ("seen", "unseen")
@@ -90,7 +90,7 @@ def _check_files(images: Sequence[dict]) -> None:
     if missing := [image["img_path"] for image in images if not Path(image["img_path"]).is_file()]:
         raise InputError(f"{len(missing)} annotated images do not exist, the first being {missing[0]}.")
     for image in images:
-        check_annotated_size(image, picture_size(image["img_path"]))
+        check_annotated_size(image, image_size(image["img_path"]))
 
 
 def _listed(images: Sequence[dict], listing: str) -> list[dict]:

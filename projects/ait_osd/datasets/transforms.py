@@ -9,7 +9,7 @@ from torch import Tensor
 from torchvision.transforms import v2
 
 from ait_osd.errors import InputError
-from ait_osd.images import read_image
+from ait_osd.io.images.tensors import read_image
 from ait_osd.registry import TRANSFORMS
 
 

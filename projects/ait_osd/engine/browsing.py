@@ -10,12 +10,13 @@ from mmengine.runner import set_random_seed
 from PIL import Image
 from torch import Tensor
 
-from ait_osd.datasets import Episodes, TrainPairs, Triplets
+from ait_osd.datasets import TrainPairs, Triplets
 from ait_osd.errors import InputError
-from ait_osd.images import read_image, to_pil
-from ait_osd.inference.drawing import draw
-from ait_osd.models.patches import fit_square
+from ait_osd.io.images.tensors import read_image, to_pil
+from ait_osd.models.propose_match.default.training.episodes import Episodes
+from ait_osd.models.utils.preprocessing import fit_square
 from ait_osd.registry import DATASETS
+from ait_osd.structures.drawing import draw
 
 _SIDE = 160
 

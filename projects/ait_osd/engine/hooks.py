@@ -1,4 +1,4 @@
-"""Hooks that stop a diverged run, cache features, and draw what an evaluation found."""
+"""Hooks that stop a diverged run, and draw what an evaluation found."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,11 +9,10 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
 from ait_osd.datasets import TestPairs
-from ait_osd.engine.runner import bare_model
 from ait_osd.errors import InputError
-from ait_osd.images import to_pil
 from ait_osd.inference.detections import Detections
-from ait_osd.models.patches import fit_square
+from ait_osd.io.images.tensors import to_pil
+from ait_osd.models.utils.preprocessing import fit_square
 from ait_osd.registry import HOOKS
 
 
@@ -32,18 +31,6 @@ class FiniteLossHook(Hook):
                 f"The loss is not finite at iteration {runner.iter + 1} ({terms}). Earlier checkpoints are intact. "
                 "Lower the learning rate, lengthen the warm-up or train without --amp."
             )
-
-
-@HOOKS.register_module()
-class CacheFeaturesHook(Hook):
-    """Has the model's frozen parts encode the training `Episodes`, once, and fits a new matcher's probe."""
-
-    def before_train(self, runner: Runner) -> None:
-        model: Any = bare_model(runner)
-        episodes = runner.train_dataloader.dataset
-        episodes.encode(model)
-        if not model.matcher.vocabulary.probe.any():
-            model.matcher.vocabulary.fit_probe(episodes.objects())
 
 
 @HOOKS.register_module()

@@ -15,9 +15,10 @@ from ait_osd.datasets.pools import Example
 from ait_osd.datasets.test_pairs import TestImage
 from ait_osd.engine.runner import bare_model
 from ait_osd.errors import InputError
-from ait_osd.models import Patch, Query
-from ait_osd.models.shortcuts import with_folded_norms
+from ait_osd.models.utils.fast_inference import with_folded_norms
 from ait_osd.registry import LOOPS, METRICS
+from ait_osd.structures.patch import Patch
+from ait_osd.structures.query import Query
 
 MAX_DETECTIONS = 100
 """For each pair, as the VOC and COCO protocols have it."""

@@ -12,10 +12,10 @@ from mmengine.runner import Runner
 from mmengine.runner.checkpoint import load_state_dict
 from torch import nn
 
-from ait_osd.compat.runner import DeviceRunner
 from ait_osd.engine.checks import check_channel_order, check_warm_up
+from ait_osd.engine.device_runner import DeviceRunner
 from ait_osd.models.checkpoint import in_our_format, init_without_training, plain, read_checkpoint
-from ait_osd.models.weights import fill
+from ait_osd.models.utils.weights import fill
 
 
 def bare_model(runner: Runner) -> nn.Module:

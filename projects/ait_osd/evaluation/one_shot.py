@@ -18,8 +18,8 @@ from ait_osd.evaluation.base import GatheredMetric
 from ait_osd.evaluation.coco import SUMMARY, CocoOutcome, summary
 from ait_osd.evaluation.search import Search
 from ait_osd.evaluation.tables import GroupAP, class_table, markdown_table, mean_of_each_run
-from ait_osd.masks import encode_masks
 from ait_osd.registry import METRICS
+from ait_osd.structures.masks import encode_masks
 
 Outcomes = dict[int, dict[int, list[Outcome]]]
 """By label, then by run."""

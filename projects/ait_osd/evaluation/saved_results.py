@@ -22,7 +22,7 @@ from ait_osd.datasets.test_pairs import Pair, TestImage
 from ait_osd.errors import InputError, check_class_names
 from ait_osd.evaluation.base import GatheredMetric
 from ait_osd.evaluation.one_shot import in_plain_arrays
-from ait_osd.files import atomic
+from ait_osd.io.files import atomic
 
 FORMAT_VERSION = 1
 _KEY = "ait_osd_results"

@@ -9,10 +9,10 @@ from mmengine.structures import InstanceData
 from PIL import Image
 from torch import Tensor
 
-from ait_osd.images import to_pil
-from ait_osd.inference.drawing import draw
 from ait_osd.inference.encoded import EncodedImage
-from ait_osd.masks import CroppedMask
+from ait_osd.io.images.tensors import to_pil
+from ait_osd.structures.drawing import draw
+from ait_osd.structures.masks import CroppedMask
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,9 +13,10 @@ from mmengine.structures import InstanceData
 from torch import Tensor
 
 from ait_osd.errors import InputError
-from ait_osd.images import picture_digest, read_image
 from ait_osd.inference.tiling import Window
-from ait_osd.models import OneShotDetector, Query
+from ait_osd.io.images.tensors import image_digest, read_image
+from ait_osd.models.base import OneShotDetector
+from ait_osd.structures.query import Query
 
 
 @dataclass
@@ -67,7 +68,7 @@ class EncodedImage:
 
     @cached_property
     def digest(self) -> str:
-        return picture_digest(read_image(self.source))
+        return image_digest(read_image(self.source))
 
     @property
     def nbytes(self) -> int:
@@ -76,18 +77,18 @@ class EncodedImage:
         return sum({storage.data_ptr(): storage.nbytes() for storage in storages}.values())
 
     def shows(self, picture: str) -> bool:
-        """Whether `picture` is its `picture_digest`. That starts with the size, which is cheaper to compare."""
+        """Whether `picture` is its `image_digest`. That starts with the size, which is cheaper to compare."""
         return picture.startswith("{}x{}:".format(*self.size)) and picture == self.digest
 
     def read(self) -> Tensor:
         pixels = read_image(self.source)
-        if pixels is not self.source and picture_digest(pixels) != self.digest:
+        if pixels is not self.source and image_digest(pixels) != self.digest:
             raise InputError(f"{self.source} has changed since it was encoded. Encode it again.")
         return pixels
 
     def rely_on(self, path: str | PathLike) -> None:
         """Let go of the pixels, which are those of this file."""
-        self.digest, self.source = picture_digest(self.read()), Path(path).absolute()
+        self.digest, self.source = image_digest(self.read()), Path(path).absolute()
 
     def without_views(self) -> "EncodedImage":
         bare = copy(self)

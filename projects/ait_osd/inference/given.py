@@ -7,7 +7,7 @@ import numpy as np
 
 from ait_osd.inference.encoded import EncodedImage
 from ait_osd.inference.overlaps import SAME_OBJECT_IOU, doubles, overlapping, suppress_between
-from ait_osd.models import Query
+from ait_osd.structures.query import Query
 
 
 class GivenBoxes(NamedTuple):

@@ -12,25 +12,24 @@ import numpy as np
 import torch
 from mmengine.structures import InstanceData
 
-from ait_osd.devices import UnusableGPUError, select_device
 from ait_osd.errors import InputError
-from ait_osd.files import digest
-from ait_osd.images import ImageSource, picture_digest, read_image
 from ait_osd.inference.detections import Detections
 from ait_osd.inference.encoded import EncodedImage
 from ait_osd.inference.given import GivenBoxes, further_objects
+from ait_osd.inference.predictor import Survey
 from ait_osd.inference.segmenting import segment
-from ait_osd.inference.survey import Survey
-from ait_osd.models import OneShotDetector, Patch, Query
+from ait_osd.io.files import digest
+from ait_osd.io.images.pil import check_box
+from ait_osd.io.images.tensors import ImageSource, image_digest, read_image
+from ait_osd.io.saved_queries import Encoder, read_queries, write_queries
+from ait_osd.models.base import OneShotDetector
 from ait_osd.models.checkpoint import load_model
-from ait_osd.models.contract import Origin
-from ait_osd.models.shortcuts import with_folded_norms
-from ait_osd.models.weights import pretrained_weights, weights_digest
-from ait_osd.options import check_options
-from ait_osd.pictures import check_box
-from ait_osd.saved_queries import Encoder, read_queries, write_queries
-
-Queries = Query | Iterable[Query]
+from ait_osd.models.utils.devices import UnusableGPUError, select_device
+from ait_osd.models.utils.fast_inference import with_folded_norms
+from ait_osd.models.utils.weights import pretrained_weights, weights_digest
+from ait_osd.structures.options import check_options
+from ait_osd.structures.patch import Patch
+from ait_osd.structures.query import Origin, Queries, Query, merge_by_name
 
 
 class OneShotInferencer:
@@ -70,7 +69,7 @@ class OneShotInferencer:
             check_box(box, pixels.shape[:0:-1], image if is_file else "the image")
         name = name or (Path(str(image)).stem if is_file else "object")
         encoded = tuple(self.model.encode_query([Patch(pixels, box)]))
-        origins = (Origin(picture_digest(pixels), box, negative),)
+        origins = (Origin(image_digest(pixels), box, negative),)
         return Query(name, (), encoded, origins) if negative else Query(name, encoded, (), origins)
 
     @torch.no_grad()
@@ -164,22 +163,3 @@ def _best_device() -> torch.device:
     except UnusableGPUError as error:
         warn(f"Running on the CPU. {error}", stacklevel=3)
         return torch.device("cpu")
-
-
-def merge_by_name(queries: Queries) -> list[Query]:
-    """One query for each name, in order of first appearance."""
-    merged: dict[str, Query] = {}
-    for query in [queries] if isinstance(queries, Query) else queries:
-        known = merged.get(query.name, Query(query.name, ()))
-        merged[query.name] = Query(
-            query.name,
-            known.positives + query.positives,
-            known.negatives + query.negatives,
-            known.origins + query.origins,
-        )
-    if not merged:
-        raise InputError("Give at least one query.")
-    for query in merged.values():
-        if not query.positives:
-            raise InputError(f"{query.name!r} has negative examples only. Give a positive one the same name.")
-    return list(merged.values())

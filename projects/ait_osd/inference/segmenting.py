@@ -10,9 +10,10 @@ from mmengine.structures import InstanceData
 from ait_osd.inference.encoded import View
 from ait_osd.inference.given import GivenBoxes
 from ait_osd.inference.overlaps import same_objects, suppress_between
-from ait_osd.inference.survey import Survey
-from ait_osd.masks import CroppedMask
-from ait_osd.models import OneShotDetector, Query
+from ait_osd.inference.predictor import Survey
+from ait_osd.models.base import OneShotDetector
+from ait_osd.structures.masks import CroppedMask
+from ait_osd.structures.query import Query
 
 _COMMON_FIELDS = {"bboxes", "scores", "accepted"}  # of what any detector's `match` returns
 

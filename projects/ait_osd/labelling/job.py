@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 from ait_osd import __version__
 from ait_osd.errors import InputError
-from ait_osd.files import digest
+from ait_osd.io.files import digest
 from ait_osd.labelling.output import FRAMES, PICTURES, QUERIES, OutputFolder
 from ait_osd.labelling.sources import find_sources
-from ait_osd.options import FORMATS, Options
+from ait_osd.structures.options import FORMATS, Options
 
 if TYPE_CHECKING:
-    from ait_osd.inference.inferencer import OneShotInferencer, Queries
+    from ait_osd.inference.inferencer import OneShotInferencer
     from ait_osd.labelling.summary import Summary
+    from ait_osd.structures.query import Queries
 
 
 def label(

@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 
 from ait_osd.errors import InputError
-from ait_osd.files import digest, stamp
 from ait_osd.inference import Detections
+from ait_osd.io.files import digest, stamp
+from ait_osd.io.video import Frame, read_video
 from ait_osd.labelling.sources import Source
-from ait_osd.masks import CroppedMask
-from ait_osd.video import Frame, read_video
+from ait_osd.structures.masks import CroppedMask
 
 GIVEN_SCORE = 1.0
 """The score of a box that a person gave. Such a box is not rounded."""

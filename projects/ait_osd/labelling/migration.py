@@ -7,8 +7,8 @@ a checksum.
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from ait_osd.files import checksum, digest, stamp
-from ait_osd.labelling.ledger import Entry
+from ait_osd.io.files import checksum, digest, stamp
+from ait_osd.io.ledger import Entry
 
 _LAYOUTS = {
     "pictures": ["**/[!.]*.*"],

@@ -8,10 +8,10 @@ from itertools import count
 from pathlib import Path
 
 from ait_osd.errors import InputError
-from ait_osd.files import atomic, is_image_file, is_reached_directly
-from ait_osd.labelling.ledger import EDITED, PROGRESS, Entry, Ledger, locked
+from ait_osd.io.files import atomic, is_image_file, is_reached_directly
+from ait_osd.io.ledger import EDITED, PROGRESS, Entry, Ledger, locked
 from ait_osd.labelling.migration import entries_from_seals
-from ait_osd.options import FORMATS
+from ait_osd.structures.options import FORMATS
 
 PICTURES, FRAMES, QUERIES = "pictures", "frames", "queries.safetensors"
 _MARKER = ".ait-osd"  # holds the digest of the call whose results are beside it

@@ -8,39 +8,39 @@ from uuid import uuid4
 from mmengine.dist import all_gather_object, barrier, get_rank, get_world_size, is_main_process
 
 from ait_osd.errors import InputError
-from ait_osd.files import digest
 from ait_osd.inference import OneShotInferencer
-from ait_osd.labelling import team
+from ait_osd.io.files import digest
+from ait_osd.io.ledger import Ledger
+from ait_osd.io.skipping import Skipped
+from ait_osd.labelling import distributed
 from ait_osd.labelling.exports import Results, export
 from ait_osd.labelling.exports.split import Split
 from ait_osd.labelling.job import Job
 from ait_osd.labelling.journal import Journal
-from ait_osd.labelling.ledger import Ledger
 from ait_osd.labelling.output import QUERIES, OutputFolder
-from ait_osd.labelling.skipping import Skipped
 from ait_osd.labelling.summary import Summary
 from ait_osd.labelling.worker import Worker, drawn_name
-from ait_osd.models import Query
-from ait_osd.options import FORMATS
+from ait_osd.structures.options import FORMATS
+from ait_osd.structures.query import Query
 
 
 def run(job: Job, finder: OneShotInferencer, queries: Sequence[Query], fingerprint: str) -> Summary:
     out, options = job.out, job.options
     keys = "threshold", "masks", "multi_label", "max_detections", "tile"
     search = partial(finder.detect, queries=queries, **{key: getattr(options, key) for key in keys})
-    with team.team(), ExitStack() as held:
+    with distributed.process_group(), ExitStack() as held:
         holds_lock = _claim(out, fingerprint, held)
         ledger, journal = out.ledger(), Journal(out.journal, job.sources, digest(out.call, fingerprint))
         if is_main_process():
             with ledger.write(QUERIES) as staged:
                 finder.save_queries(queries, staged)
-        skipped = Worker(search, journal, ledger, options).run(team.own_share(job.sources))
-        skipped = Skipped(team.report_to_leader(journal, job.sources, skipped))
+        skipped = Worker(search, journal, ledger, options).run(distributed.own_share(job.sources))
+        skipped = Skipped(distributed.report_to_leader(journal, job.sources, skipped))
 
         summary, exported = None, set[str]()
         if is_main_process():
             summary, exported = _export(job, [query.name for query in queries], journal, ledger, skipped)
-        summary = team.from_leader(summary)
+        summary = distributed.from_leader(summary)
         assert summary
         if holds_lock:
             done = [source for source in job.sources if source.name not in summary.skipped]
@@ -55,13 +55,13 @@ def run(job: Job, finder: OneShotInferencer, queries: Sequence[Query], fingerpri
 
 def _claim(out: OutputFolder, fingerprint: str, held: ExitStack) -> bool:
     """Claim the folder once on each file system that the machines have. Returns whether this process did."""
-    run_id, claims = team.from_leader(uuid4().hex), False
+    run_id, claims = distributed.from_leader(uuid4().hex), False
     barrier()
     for rank in range(get_world_size()):
-        if rank == get_rank() and team.leads_machine() and out.state.get("run_id") != run_id:
+        if rank == get_rank() and distributed.leads_machine() and out.state.get("run_id") != run_id:
             held.enter_context(out.claim(fingerprint, run_id))
             claims = True
-        out.use(team.from_leader(out.path))
+        out.use(distributed.from_leader(out.path))
         barrier()
     return claims
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ait_osd.errors import InputError
-from ait_osd.files import digest, is_image_file, is_video_file
+from ait_osd.io.files import digest, is_image_file, is_video_file
 from ait_osd.labelling.output import results_in
 
 _UNFIT_FOR_IDS = r"[/\\\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]"

@@ -13,16 +13,16 @@ from torch import Tensor
 from tqdm import tqdm
 
 from ait_osd.errors import InputError
-from ait_osd.images import read_image
 from ait_osd.inference import Detections
-from ait_osd.inference.drawing import draw
+from ait_osd.io.images.tensors import read_image
+from ait_osd.io.ledger import Ledger
+from ait_osd.io.skipping import Skipped, report
+from ait_osd.io.video import Frame, count_frames, read_video, write_video
 from ait_osd.labelling.journal import Journal, Record
-from ait_osd.labelling.ledger import Ledger
 from ait_osd.labelling.output import PICTURES
-from ait_osd.labelling.skipping import Skipped, report
 from ait_osd.labelling.sources import Source
-from ait_osd.options import Options
-from ait_osd.video import Frame, count_frames, read_video, write_video
+from ait_osd.structures.drawing import draw
+from ait_osd.structures.options import Options
 
 T = TypeVar("T")
 LONGEST_JPEG = 65_500

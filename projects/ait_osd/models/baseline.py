@@ -10,10 +10,12 @@ from torch import Tensor
 from torchvision.ops import box_convert, nms
 
 from ait_osd.errors import InputError
-from ait_osd.models.contract import OneShotDetector, Query
-from ait_osd.models.default.owl import OwlProposer
-from ait_osd.models.patches import Patch, stretch
+from ait_osd.models.base import OneShotDetector
+from ait_osd.models.pretrained.owl import OwlProposer
+from ait_osd.models.utils.preprocessing import stretch
 from ait_osd.registry import MODELS
+from ait_osd.structures.patch import Patch
+from ait_osd.structures.query import Query
 
 
 class _Target(NamedTuple):

@@ -12,11 +12,11 @@ import torch
 from mmengine import ConfigDict, DefaultScope
 from torch import Tensor, nn
 
-from ait_osd.checkpoint_kind import refuse_mmengine_checkpoint
+from ait_osd.compat.checkpoints import refuse_mmengine_checkpoint
 from ait_osd.errors import InputError
-from ait_osd.files import PUBLISHED, atomic, is_hub_name
-from ait_osd.models.hub import model_file
-from ait_osd.models.weights import fill, read_tensors
+from ait_osd.io.files import PUBLISHED, atomic, is_hub_name
+from ait_osd.models.utils.hub import model_file
+from ait_osd.models.utils.weights import fill, read_tensors
 from ait_osd.registry import MODELS, TASK_UTILS, load_config
 
 FORMAT_VERSION = 1

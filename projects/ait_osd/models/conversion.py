@@ -6,10 +6,10 @@ from typing import Any
 from mmengine import Config
 from torch.serialization import get_unsafe_globals_in_checkpoint, safe_globals
 
-from ait_osd.checkpoint_kind import is_mmengine_checkpoint
+from ait_osd.compat.checkpoints import is_mmengine_checkpoint
 from ait_osd.errors import InputError
 from ait_osd.models.checkpoint import build_model, in_our_format, write_checkpoint
-from ait_osd.models.weights import fill, read_tensors
+from ait_osd.models.utils.weights import fill, read_tensors
 
 
 class _Skipped:

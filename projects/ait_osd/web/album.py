@@ -14,9 +14,9 @@ from uuid import uuid4
 from starlette.concurrency import run_in_threadpool
 
 from ait_osd.errors import InputError
-from ait_osd.files import digest, is_video_file, stamp
+from ait_osd.io.files import digest, is_video_file, stamp
+from ait_osd.io.images.pil import image_size, read_preview
 from ait_osd.labelling.sources import walk
-from ait_osd.pictures import picture_size, read_preview
 
 _DECODING = BoundedSemaphore(2)  # a picture at the size limit takes gigabytes
 
@@ -115,10 +115,10 @@ class Album:
             if not (path.is_file() and path.resolve().is_relative_to(str(self.folder))):
                 raise InputError(f"{name} does not lead to a file inside the folder.")
             key = _id(name, version := stamp(path))
-            return self._photos.get(key) or Photo(key, name, picture_size(path), path, version)
+            return self._photos.get(key) or Photo(key, name, image_size(path), path, version)
 
     def _admit(self, key: str, name: str, path: Path) -> Photo:
-        photo = Photo(key, name, picture_size(path), path, stamp(path))
+        photo = Photo(key, name, image_size(path), path, stamp(path))
         photo.preview(64)  # the header of a file that is cut short looks whole
         with self._lock:
             if self._uploads.setdefault(key, photo) is photo:

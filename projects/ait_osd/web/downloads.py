@@ -13,13 +13,13 @@ from starlette.responses import FileResponse
 
 from ait_osd.errors import InputError
 from ait_osd.inference import Detections, OneShotInferencer
+from ait_osd.io.ledger import Ledger
 from ait_osd.labelling.exports import Results, export
 from ait_osd.labelling.journal import Journal, Record
-from ait_osd.labelling.ledger import Ledger
 from ait_osd.labelling.output import QUERIES
 from ait_osd.labelling.sources import as_sources
-from ait_osd.models import Query
-from ait_osd.options import FORMATS
+from ait_osd.structures.options import FORMATS
+from ait_osd.structures.query import Query
 from ait_osd.web.album import Photo
 
 

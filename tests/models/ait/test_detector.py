@@ -7,10 +7,10 @@ from torch.testing import assert_close
 from torchvision.ops import box_iou
 
 from ait_osd import InputError
-from ait_osd.images import read_image
+from ait_osd.io.images.tensors import read_image
 from ait_osd.models import Patch, Query
 from ait_osd.models.checkpoint import load_model
-from ait_osd.models.shortcuts import with_folded_norms
+from ait_osd.models.utils.fast_inference import with_folded_norms
 from ait_osd.registry import MODELS, load_config
 from tests.scenes import LAYOUTS, scene, thing
 from tests.support import TOY
@@ -94,7 +94,7 @@ def test_16_bits_are_the_default_where_they_are_fast_and_find_the_same(checkpoin
     model, (picture, boxes) = load_model(checkpoint), scene(LAYOUTS[0], 30)
 
     def search(dtype):
-        monkeypatch.setattr("ait_osd.models.precision.fast_dtype", lambda _: dtype)
+        monkeypatch.setattr("ait_osd.models.utils.precision.fast_dtype", lambda _: dtype)
         [target] = model.encode_target([read_image(picture)])
         query = Query("", tuple(model.encode_query([Patch(read_image(picture), boxes[0])])))
         return target.features.dtype, model.match(target, [query])[0][:1]

@@ -11,7 +11,7 @@ from torch.testing import assert_close
 from torchvision.ops import roi_align
 
 from ait_osd import InputError
-from ait_osd.images import read_image
+from ait_osd.io.images.tensors import read_image
 from ait_osd.models import Patch
 from ait_osd.registry import MODELS, load_config
 

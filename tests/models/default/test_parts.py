@@ -12,16 +12,18 @@ from torch.testing import assert_close
 from torchvision.ops import box_iou, nms
 
 from ait_osd import InputError, OneShotInferencer
-from ait_osd.datasets.feature_cache import FeatureCache
-from ait_osd.images import read_image
-from ait_osd.models import Patch, Query, hub
+from ait_osd.io.images.tensors import read_image
+from ait_osd.models import Patch, Query
 from ait_osd.models.baseline import OwlImageGuided
-from ait_osd.models.default import LearnedMatcher, OwlProposer, SamMaskHead
-from ait_osd.models.default.descriptors import Descriptors
-from ait_osd.models.default.embedder import pool
-from ait_osd.models.default.matcher import SHIPPED, Verdict
-from ait_osd.models.default.vocabulary import Vocabulary
-from ait_osd.models.segmenter import Proposals
+from ait_osd.models.pretrained.owl import OwlProposer
+from ait_osd.models.pretrained.sam import SamMaskHead
+from ait_osd.models.propose_match.default.descriptors import Descriptors
+from ait_osd.models.propose_match.default.embedder import pool
+from ait_osd.models.propose_match.default.matcher import SHIPPED, LearnedMatcher, Verdict
+from ait_osd.models.propose_match.default.training.feature_cache import FeatureCache
+from ait_osd.models.propose_match.default.vocabulary import Vocabulary
+from ait_osd.models.propose_match.parts import Proposals
+from ait_osd.models.utils import hub
 from tests.scenes import thing
 
 OWL, SAM = "google/owlvit-base-patch32", "facebook/sam2.1-hiera-tiny"

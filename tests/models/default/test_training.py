@@ -7,9 +7,10 @@ from PIL import Image
 from torchvision.ops import box_iou
 
 from ait_osd import OneShotInferencer
-from ait_osd.datasets import Collages, Shelves
 from ait_osd.models.checkpoint import read_checkpoint
-from ait_osd.models.default import OpenProposeAndMatch
+from ait_osd.models.propose_match.default.detector import OpenProposeAndMatch
+from ait_osd.models.propose_match.default.training.collages import Collages
+from ait_osd.models.propose_match.default.training.shelves import Shelves
 from ait_osd.registry import MODELS, load_config
 from tests.scenes import LAYOUTS, thing, write_coco, write_voc
 from tests.support import ROOT, command, results

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from ait_osd.io.ledger import Ledger
 from ait_osd.labelling.exports.coco import write_coco, write_coco_polygons
 from ait_osd.labelling.exports.images import write_frames
 from ait_osd.labelling.exports.results import Results
 from ait_osd.labelling.exports.table import write_csv
 from ait_osd.labelling.exports.voc import write_voc
 from ait_osd.labelling.exports.yolo import write_yolo
-from ait_osd.labelling.ledger import Ledger
 
 __all__ = ["Results", "export"]
 

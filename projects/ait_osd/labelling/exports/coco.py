@@ -7,14 +7,14 @@ from decimal import Decimal
 from itertools import count
 from pathlib import Path
 
+from ait_osd.io.ledger import Ledger
 from ait_osd.labelling.exports.images import frame_name
 from ait_osd.labelling.exports.polygons import pieces
 from ait_osd.labelling.exports.results import Results
 from ait_osd.labelling.journal import Record
-from ait_osd.labelling.ledger import Ledger
 from ait_osd.labelling.output import FRAMES
-from ait_osd.masks import CroppedMask
-from ait_osd.options import FORMATS
+from ait_osd.structures.masks import CroppedMask
+from ait_osd.structures.options import FORMATS
 
 _Encoder = Callable[[CroppedMask, Record], dict | list]
 

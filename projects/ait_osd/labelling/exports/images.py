@@ -11,13 +11,13 @@ from pathlib import Path
 from PIL import Image
 
 from ait_osd.errors import InputError
+from ait_osd.io.images.pil import is_plain_jpeg, read_pil
+from ait_osd.io.ledger import Ledger
 from ait_osd.labelling.exports.results import Results
 from ait_osd.labelling.journal import Record
-from ait_osd.labelling.ledger import Ledger
 from ait_osd.labelling.output import FRAMES
 from ait_osd.labelling.sources import Source
 from ait_osd.labelling.worker import LONGEST_JPEG
-from ait_osd.pictures import is_plain_jpeg, read_picture
 
 Naming = Callable[[Source, Record], str]
 
@@ -65,7 +65,7 @@ def _copy(results: Results, source: Source, ledger: Ledger, naming: Naming) -> N
             if is_plain_jpeg(source.path):
                 shutil.copyfile(str(source.path), staged)
             else:
-                _save(read_picture(source.path), staged, source)
+                _save(read_pil(source.path), staged, source)
             journal.check_unchanged(source)
 
 

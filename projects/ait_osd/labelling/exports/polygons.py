@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from ait_osd.masks import CroppedMask
+from ait_osd.structures.masks import CroppedMask
 
 _TOLERANCE = 0.99  # pixels: enough to straighten a staircase of any slope, and too little to lose a row
 _SPECK = 0.01  # of the largest piece's area

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from ait_osd.io.skipping import Skipped
 from ait_osd.labelling.exports.split import Split
 from ait_osd.labelling.journal import Journal, Record
-from ait_osd.labelling.skipping import Skipped
 from ait_osd.labelling.sources import Source
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ait_osd.files import digest
-from ait_osd.options import Options
+from ait_osd.io.files import digest
+from ait_osd.structures.options import Options
 
 
 @dataclass

@@ -2,9 +2,9 @@
 
 import csv
 
+from ait_osd.io.ledger import Ledger
 from ait_osd.labelling.exports.results import Results
-from ait_osd.labelling.ledger import Ledger
-from ait_osd.options import FORMATS
+from ait_osd.structures.options import FORMATS
 
 
 def write_csv(results: Results, ledger: Ledger) -> None:

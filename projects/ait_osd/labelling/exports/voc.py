@@ -2,10 +2,10 @@
 
 from xml.etree import ElementTree
 
+from ait_osd.io.ledger import Ledger
 from ait_osd.labelling.exports.images import write_labelled_images
 from ait_osd.labelling.exports.results import Results
 from ait_osd.labelling.journal import Record
-from ait_osd.labelling.ledger import Ledger
 
 
 def write_voc(results: Results, ledger: Ledger) -> None:

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 import yaml
 
+from ait_osd.io.ledger import Ledger
 from ait_osd.labelling.exports.images import write_labelled_images
 from ait_osd.labelling.exports.polygons import outline, spanning
 from ait_osd.labelling.exports.results import Results
 from ait_osd.labelling.journal import GIVEN_SCORE, Record
-from ait_osd.labelling.ledger import Ledger
-from ait_osd.masks import CroppedMask
+from ait_osd.structures.masks import CroppedMask
 
 
 def write_yolo(results: Results, ledger: Ledger) -> None:

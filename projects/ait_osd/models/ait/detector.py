@@ -14,11 +14,13 @@ from torch import Tensor, nn
 from torchvision.ops import clip_boxes_to_image, nms
 
 from ait_osd.errors import InputError
-from ait_osd.models.contract import OneShotDetector, Query
-from ait_osd.models.patches import Patch, fit, fit_square, normalise, stretch
-from ait_osd.models.precision import fast_precision, full_precision, use_channels_last
-from ait_osd.models.weights import fill, read_weights
+from ait_osd.models.base import OneShotDetector
+from ait_osd.models.utils.precision import fast_precision, full_precision, use_channels_last
+from ait_osd.models.utils.preprocessing import fit, fit_square, normalise, stretch
+from ait_osd.models.utils.weights import fill, read_weights
 from ait_osd.registry import MODELS
+from ait_osd.structures.patch import Patch
+from ait_osd.structures.query import Query
 
 
 class Target(NamedTuple):

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from ait_osd.models.default.dino import Dino
+from ait_osd.models.pretrained.dino import Dino
 from ait_osd.registry import MODELS
 
 

@@ -16,8 +16,8 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cosine_similarity, normalize, pad
 
 from ait_osd.models.ait.roi_head import Apart, SiameseRoIHead
-from ait_osd.models.precision import full_precision
-from ait_osd.models.shortcuts import in_pieces
+from ait_osd.models.utils.fast_inference import in_pieces
+from ait_osd.models.utils.precision import full_precision
 from ait_osd.registry import MODELS
 
 

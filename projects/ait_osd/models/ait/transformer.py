@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from ait_osd.errors import InputError
 from ait_osd.models.ait.spa import SelectiveParallelAttention
 from ait_osd.models.ait.tokens import to_map, to_tokens
-from ait_osd.models.shortcuts import in_pieces
+from ait_osd.models.utils.fast_inference import in_pieces
 from ait_osd.registry import MODELS
 
 Pool = Callable[[Tensor], Tensor]

@@ -1,0 +1,1 @@
+"""Reading images: `pil` from files, without PyTorch, and `tensors` for the models."""

@@ -1,0 +1,42 @@
+"""Pictures as tensors."""
+
+from hashlib import sha256
+from os import PathLike
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from ait_osd.errors import InputError
+from ait_osd.io.images.depth import pil_from_samples
+from ait_osd.io.images.pil import read_pil
+
+ImageSource = str | PathLike | Image.Image | np.ndarray | Tensor
+
+
+def read_image(source: ImageSource) -> Tensor:
+    """Return the picture that a person sees in `source`, as (3, H, W) uint8 RGB."""
+    if isinstance(source, Tensor):
+        if source.dtype != torch.uint8 or source.dim() != 3 or len(source) != 3 or not source.numel():
+            raise InputError(f"An image tensor must be (3, H, W) uint8 RGB, not {tuple(source.shape)} {source.dtype}.")
+        return source
+    if isinstance(source, np.ndarray):
+        is_picture = source.ndim >= 2 and source.shape[2:] in ((), (3,), (4,)) and source.size
+        if not is_picture or source.dtype.kind not in "buif":
+            raise InputError(
+                f"An image array must be (H, W) grey, or (H, W, 3 or 4) RGB(A), not {source.shape} {source.dtype}."
+            )
+        source = pil_from_samples(source)
+    return torch.from_numpy(np.array(read_pil(source))).permute(2, 0, 1)
+
+
+def image_digest(image: Tensor) -> str:
+    """The same for the same pixels, whatever file they came from."""
+    pixels = image.permute(1, 2, 0).contiguous().cpu().numpy()
+    return f"{image.shape[2]}x{image.shape[1]}:{sha256(pixels.data).hexdigest()[:32]}"
+
+
+def to_pil(image: Tensor) -> Image.Image:
+    """The inverse of `read_image`."""
+    return Image.fromarray(image.permute(1, 2, 0).cpu().numpy())

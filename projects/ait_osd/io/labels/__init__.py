@@ -1,0 +1,1 @@
+"""Readers make `Labels` from files, and writers take them."""

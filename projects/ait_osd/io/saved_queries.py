@@ -1,0 +1,92 @@
+"""Encoded queries in a file: safetensors, whose header names the format's version, the model and the queries."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from safetensors import SafetensorError, safe_open
+
+from ait_osd.errors import InputError
+from ait_osd.io.files import atomic
+
+if TYPE_CHECKING:
+    from ait_osd.structures.query import Query
+
+FORMAT_VERSION = 1
+_KEY = "ait_osd_queries"
+
+
+class Encoder(NamedTuple):
+    """A detector's `encoder_identity` and `encoder_weights`."""
+
+    name: str
+    weights: list[str]
+
+    def __str__(self) -> str:
+        return f"{self.name} (weights {', '.join(self.weights)})" if self.weights else self.name
+
+
+def saved_names(path: str | PathLike) -> list[str]:
+    """The names in a file, without loading PyTorch."""
+    with _opened(path, "numpy") as (_, header):
+        return [str(entry["name"]) for entry in header["queries"]]
+
+
+def read_queries(path: str | PathLike, encoder: Encoder, device: str) -> list["Query"]:
+    """Refuses what another `encoder` made. A file that does not state its weights is judged by the name alone."""
+    from ait_osd.structures.query import Origin, Query
+
+    with _opened(path, "pt") as (file, header):
+        if (saved := Encoder(header["model"], header.get("weights", encoder.weights))) != encoder:
+            raise InputError(
+                f"{path} was encoded by {saved}, but this model is {encoder}. Use that model, or encode the "
+                "example pictures again."
+            )
+        return [
+            Query(
+                str(entry["name"]),
+                tuple(file.get_tensor(key).to(device) for key in entry["positives"]),
+                tuple(file.get_tensor(key).to(device) for key in entry["negatives"]),
+                tuple(Origin(picture, box and tuple(box), negative) for picture, box, negative in entry["origins"]),
+            )
+            for entry in header["queries"]
+        ]
+
+
+def write_queries(path: str | PathLike, queries: Sequence["Query"], encoder: Encoder) -> None:
+    from safetensors.torch import save
+
+    tensors: dict[str, Any] = {}
+    entries = []
+    for number, query in enumerate(queries):
+        entry: dict[str, Any] = {"name": query.name, "origins": query.origins}
+        for kind, examples in (("positives", query.positives), ("negatives", query.negatives)):
+            named = {f"{number}.{kind}.{i}": example.cpu().contiguous().clone() for i, example in enumerate(examples)}
+            tensors |= named
+            entry[kind] = list(named)
+        entries.append(entry)
+    header = {"format_version": FORMAT_VERSION, "model": encoder.name, "weights": encoder.weights, "queries": entries}
+    with atomic(Path(path)) as partial:
+        partial.write_bytes(save(tensors, {_KEY: json.dumps(header)}))
+
+
+@contextmanager
+def _opened(path: str | PathLike, framework: str) -> Iterator[tuple[Any, dict]]:
+    if not Path(path).is_file():
+        raise InputError(f"{path} does not exist.")
+    try:
+        with safe_open(path, framework) as file:
+            header = json.loads(file.metadata()[_KEY])
+            if header["format_version"] > FORMAT_VERSION:
+                raise InputError(
+                    f"{path} has format version {header['format_version']}; this release reads {FORMAT_VERSION}. "
+                    "Upgrade ait_osd."
+                )
+            yield file, header
+    except InputError:
+        raise
+    except (SafetensorError, OSError, LookupError, TypeError, ValueError) as error:
+        raise InputError(f"{path} holds no saved queries, or is cut short. Encode the pictures again.") from error

@@ -1,0 +1,87 @@
+"""What evaluation, the inferencer and the command know of a detector."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from mmengine.structures import InstanceData
+from torch import Tensor
+
+from ait_osd.errors import InputError
+from ait_osd.models.utils.weights import pretrained_weights
+from ait_osd.structures.patch import Patch
+from ait_osd.structures.query import Query
+
+
+class OneShotDetector(ABC):
+    """Three steps. The first two never see each other, so each runs once for any number of matches.
+
+    Images are (3, H, W) uint8 RGB of any size, on any device: a detector resizes and normalises them itself.
+    """
+
+    calibrated = False
+    """Whether a score is the probability that the detection is right."""
+    built_from = ""
+    """The config, as text, if `load_model` built it."""
+
+    @property
+    def input_size(self) -> int:
+        """The longer side that an image is scaled to. Much larger ones are searched in tiles."""
+        return 1000
+
+    @property
+    def capacity(self) -> int:
+        """With this many matches in one image, some may lack a proposal, so that its parts are searched as well."""
+        return 50
+
+    @property
+    def usual_threshold(self) -> float | None:
+        """The lowest score that `match` accepts, if the score alone decides that."""
+        return None
+
+    def encoder_identity(self) -> str | None:
+        """What saved queries have to have been encoded by. None means a model with exactly these weights."""
+        return None
+
+    def encoder_weights(self: Any) -> list[str]:
+        """The `weights_id` of each frozen network that an encoded query depends on."""
+        return pretrained_weights(self)
+
+    def check_queries(self, queries: Sequence[Query]) -> None:  # noqa: B027 (most detectors take any)
+        """Raise if `match` cannot answer these."""
+
+    @abstractmethod
+    def encode_query(self, patches: Sequence[Patch]) -> list[Tensor]:
+        """Encode each example, for use in a `Query`."""
+
+    @abstractmethod
+    def encode_target(self, images: Sequence[Tensor]) -> list[Any]:
+        """Encode each image, independently of the others, for `match` and `segment`."""
+
+    @abstractmethod
+    def match(self, target: Any, queries: Sequence[Query]) -> list[InstanceData]:
+        """Rank the candidates in one encoded image, for each query.
+
+        Each result holds, best first: `bboxes` (N, 4) as (x0, y0, x1, y1) in the original image's pixels,
+        `scores` (N,) in [0, 1], and `accepted` (N,), the detector's own decision on which of them are matches.
+        """
+
+    def with_image(self, target: Any, image: Tensor) -> Any:
+        """`target` with `image` in place of any pixels that it holds for `segment` alone.
+
+        That lets a target be kept in little memory: until `segment`, its image is on the meta device, a mere shape.
+        """
+        return target
+
+    def check_can_segment(self) -> None:
+        """Raise unless `segment` gives real masks."""
+        raise InputError(f"{type(self).__name__} gives boxes only. For masks, use a model with a trained mask head.")
+
+    def segment(self, target: Any, instances: InstanceData) -> Tensor:
+        """Return (N, H, W) boolean masks, at the original image's size, for rows of what `match` returned.
+
+        The rows of one call may compete for pixels. A row's box may be one that a person gave: if `match` returns
+        further fields, such as a proposal's index, the row has those of the candidate on the same object.
+        """
+        self.check_can_segment()
+        raise NotImplementedError

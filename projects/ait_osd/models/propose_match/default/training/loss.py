@@ -1,0 +1,71 @@
+"""What the matcher is trained on. The labels are the evaluation's own, so its scores come out calibrated."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from ait_osd.models.propose_match.default.descriptors import MIN_OVERLAP
+from ait_osd.models.propose_match.default.matcher import LearnedMatcher
+
+
+@dataclass
+class Episode:
+    """One image's N proposals, searched with Q queries.
+
+    Attributes:
+        boxes: (N, 4), in fractions of the image.
+        embeddings: (N, D).
+        queries: The packed examples of each query. The first of them is always a right one.
+        labels: (Q,) the class that each query asks for.
+        overlap: (Q, N) each proposal's highest IoU with an object of that class.
+        owner: (Q, N) which object that is.
+        counted: (Q, N), False for proposals in crowds and on difficult objects.
+    """
+
+    boxes: Tensor
+    embeddings: Tensor
+    queries: list[Tensor]
+    labels: Tensor
+    overlap: Tensor
+    owner: Tensor
+    counted: Tensor
+
+
+def matcher_losses(matcher: LearnedMatcher, episode: Episode) -> dict[str, Tensor]:
+    device = matcher.vocabulary.names.device
+    queries = [examples.to(device, torch.float32) for examples in episode.queries]
+    overlap, owner, counted, labels = (
+        values.to(device) for values in (episode.overlap, episode.owner, episode.counted, episode.labels)
+    )
+    scene = matcher.scene(episode.boxes.to(device), episode.embeddings.to(device, torch.float32))
+    verdict = matcher(scene, queries)
+    on_object = (5 * (overlap - MIN_OVERLAP) + 0.5).clamp(0, 1)
+    loss_screen = _mean_of_sums(verdict.screened, on_object * overlap, counted)
+
+    # A proposal that survives is right if it is the first on its object. The others learn to rank by IoU.
+    fit, iou, whose = (values.gather(1, verdict.shortlist) for values in (on_object, overlap, owner))
+    survives = matcher.survivors(verdict)
+    claims = survives & (iou >= MIN_OVERLAP)
+    earlier = (verdict.logits[:, :, None] > verdict.logits[:, None]) & (whose[:, :, None] == whose[:, None])
+    double = (earlier & claims[:, :, None]).any(1)
+    truth = fit * torch.where(survives, ~double, iou.square())
+    loss_match = _mean_of_sums(verdict.logits, truth, verdict.listed & counted.gather(1, verdict.shortlist))
+
+    # For negative examples: a proposal on an object belongs with an example of its class rather than of another.
+    affinities = matcher.affinities(scene, torch.stack([examples[0] for examples in queries]))
+    belongs = overlap >= MIN_OVERLAP
+    contests = belongs[:, None] & ~belongs[None] & (labels[:, None] != labels)[..., None]
+    losses = torch.nn.functional.softplus(affinities[None] - affinities[:, None])
+    loss_affinity = (losses * contests).sum() / contests.sum().clamp(min=1)
+    return {"loss_screen": loss_screen, "loss_match": loss_match, "loss_affinity": loss_affinity}
+
+
+def _mean_of_sums(logits: Tensor, truth: Tensor, counted: Tensor) -> Tensor:
+    """Binary cross-entropy, summed for each query. A crowded image weighs more than a sparse one, but not in full.
+
+    All of an image's queries share the weight: one that depended on the answer would lower the scores in crowds.
+    """
+    sums = (binary_cross_entropy_with_logits(logits, truth, reduction="none") * counted).sum(1)
+    return sums.mean() / (truth.sum(1).max() / 8).clamp(min=1)

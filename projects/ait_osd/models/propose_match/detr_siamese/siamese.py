@@ -1,0 +1,89 @@
+"""The Siamese network: one ResNet embeds the query and each proposal's crop."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import torch
+from mmengine.model import BaseModel, ImgDataPreprocessor
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from ait_osd.errors import InputError
+from ait_osd.models.propose_match.parts import Proposals
+from ait_osd.models.utils.precision import fast_precision, full_precision, use_channels_last
+from ait_osd.models.utils.preprocessing import fit_square, normalise
+from ait_osd.models.utils.weights import fill, read_weights
+from ait_osd.registry import MODELS
+from ait_osd.structures.patch import Patch
+
+
+@MODELS.register_module()
+class SiameseEmbedder(BaseModel):
+    """Pads a crop to a square, pools the backbone's last stage and scales the result to unit length.
+
+    Args:
+        projection: The width of a linear layer after the pooling, or None for none.
+        pretrained: A hub name or a local file with a ResNet in torchvision's layout.
+        crops_per_batch: Bounds the memory when embedding proposals.
+        reduced_precision: Embed examples and proposals in 16 bits where that is faster.
+    """
+
+    def __init__(
+        self,
+        backbone: dict,
+        loss: dict,
+        mean: Sequence[float],
+        std: Sequence[float],
+        crop_size: int = 224,
+        projection: int | None = None,
+        pretrained: str | None = None,
+        crops_per_batch: int = 16,
+        reduced_precision: bool = True,
+    ) -> None:
+        super().__init__(_CropPreprocessor(mean, std))
+        self.crop_size, self.pretrained, self.crops_per_batch = crop_size, pretrained, crops_per_batch
+        self.reduced_precision = reduced_precision
+        self.backbone = MODELS.build(backbone)
+        self.width = projection or self.backbone.feat_dim
+        self.projection = nn.Linear(self.backbone.feat_dim, projection) if projection else nn.Identity()
+        self.loss = MODELS.build(loss)
+        use_channels_last(self)
+
+    def init_weights(self) -> None:
+        super().init_weights()
+        if self.pretrained:
+            fill(self.backbone, read_weights(self.pretrained), self.pretrained)
+
+    def init_pretrained(self) -> None:
+        if not self.pretrained or isinstance(self.projection, nn.Linear):
+            raise InputError("This embedder has layers without pretrained weights. Train it, and give its checkpoint.")
+        fill(self.backbone, read_weights(self.pretrained), self.pretrained)
+
+    def forward(self, crops: Sequence, labels: Sequence, mode: str = "loss") -> dict[str, Tensor] | list[dict]:
+        """The loss of a batch of `Triplets`, or with mode "predict" the embeddings of a batch of `Crops`."""
+        if mode == "predict":
+            return [{"embedding": embedding} for embedding in self._embed(crops)]
+        embeddings = self._embed(list(chain(*crops))).unflatten(0, (3, -1))
+        with full_precision(embeddings):
+            return {"loss_triplet": self.loss(embeddings, torch.tensor(labels, device=embeddings.device))}
+
+    def embed_examples(self, patches: Sequence[Patch]) -> Tensor:
+        crops, step = [patch.crop() for patch in patches], self.crops_per_batch
+        with fast_precision(self.data_preprocessor.device, self.reduced_precision):
+            batches = [self._embed(crops[start : start + step]) for start in range(0, len(crops), step)]
+        return torch.cat(batches) if batches else self.data_preprocessor.mean.new_zeros(0, self.width)
+
+    def embed_proposals(self, proposals: Proposals) -> Tensor:
+        return self.embed_examples([Patch(proposals.image, box) for box in proposals.boxes.tolist()])
+
+    def _embed(self, crops: Sequence[Tensor]) -> Tensor:
+        squares = torch.stack([fit_square(crop, self.crop_size) for crop in crops])
+        pooled = self.backbone(normalise(squares, self.data_preprocessor))[-1].mean((2, 3))
+        return normalize(self.projection(pooled).float(), dim=1)
+
+
+class _CropPreprocessor(ImgDataPreprocessor):
+    """Holds the mean, the deviation and the device. Crops differ in size, so the model batches them itself."""
+
+    def forward(self, data: dict, training: bool = False) -> dict:
+        return {"crops": data["crops"], "labels": data["labels"]}

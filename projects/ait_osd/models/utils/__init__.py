@@ -1,0 +1,1 @@
+"""What all models share: devices, precision, preprocessing and weights."""

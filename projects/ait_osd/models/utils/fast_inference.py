@@ -1,0 +1,46 @@
+"""Ways to compute the same result sooner, where no gradient is wanted."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from typing import TypeVar
+
+import torch
+from mmcv.cnn import fuse_conv_bn
+from mmdet.models import ResLayer, ResNet
+from torch import Tensor, nn
+
+from ait_osd.models.utils.precision import use_channels_last
+
+_Model = TypeVar("_Model", bound=nn.Module)
+_PIECE = 32
+
+
+def with_folded_norms(model: _Model) -> _Model:
+    """`model` for inference: a copy in which each ResNet's BatchNorm is part of the convolution before it."""
+    if not _foldable(model):
+        return model
+    model = deepcopy(model).eval()
+    for resnet in _foldable(model):
+        use_channels_last(fuse_conv_bn(resnet))
+    return model
+
+
+def in_pieces(function: Callable[[Tensor], Tensor], items: Tensor, dim: int = 0) -> Tensor:
+    """Apply a `function` that treats the items along `dim` independently.
+
+    On a CPU, small intermediate results stay in the cache, and the allocator reuses their memory. It hands large
+    ones back to the system, and then pays a page fault for every 4 KB of the next.
+    """
+    if torch.is_grad_enabled() or not items.is_cpu:
+        return function(items)
+    return torch.cat([function(piece) for piece in items.split(_PIECE, dim)], dim)
+
+
+def _foldable(model: nn.Module) -> list[nn.Module]:
+    """mmcv pairs layers by the order of their definition, which says nothing of the wiring in other networks."""
+    resnets = (module for module in model.modules() if type(module) in (ResNet, ResLayer))
+    return [
+        resnet
+        for resnet in resnets
+        if all(type(layer) is nn.Conv2d for layer in resnet.modules() if isinstance(layer, nn.Conv2d))
+    ]

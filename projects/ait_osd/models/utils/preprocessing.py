@@ -1,0 +1,47 @@
+"""How a query is cut, padded and normalised, in training and inference alike."""
+
+from collections.abc import Sequence
+from math import ceil
+
+import torch
+from mmcv import rescale_size
+from mmengine.model import ImgDataPreprocessor
+from torch import Tensor
+from torchvision.transforms.v2.functional import InterpolationMode, pad, resize
+
+
+def fit(image: Tensor, scale: Sequence[int]) -> Tensor:
+    """Resize `image` to fit within `scale` (longer side, shorter side), as MMDetection's `Resize` does."""
+    width, height = rescale_size((image.shape[2], image.shape[1]), tuple(scale))
+    return resize(image, [max(height, 1), max(width, 1)], antialias=True)
+
+
+def stretch(image: Tensor, height: int, width: int) -> Tensor:
+    """Resize `image` bicubically to exactly this size."""
+    return resize(image, [height, width], InterpolationMode.BICUBIC, antialias=True)
+
+
+def mirrored_views(crop: Tensor, size: int, share: float) -> tuple[Tensor, Tensor]:
+    """Centre `crop` and its mirror image on grey squares of `size`, of which its longer side spans `share`.
+
+    Returns the views (2, 3, size, size) and the crop's box in them (4,), as fractions of their side.
+    """
+    # Margins of equal width keep the two views exact mirror images of each other.
+    top, left = (
+        min(round(size * (1 - share * side / max(crop.shape[1:])) / 2), size // 2 - 1) for side in crop.shape[1:]
+    )
+    view = pad(stretch(crop, size - 2 * top, size - 2 * left), [left, top], fill=127)
+    return torch.stack([view, view.flip(-1)]), torch.tensor([left, top, size - left, size - top]) / size
+
+
+def fit_square(crop: Tensor, size: int) -> Tensor:
+    """Scale `crop` without distortion and centre it on a black `size` x `size` canvas."""
+    crop = fit(crop, (size, size))
+    rows, columns = size - crop.shape[1], size - crop.shape[2]
+    return pad(crop, [columns // 2, rows // 2, ceil(columns / 2), ceil(rows / 2)])
+
+
+def normalise(images: Tensor, preprocessor: ImgDataPreprocessor) -> Tensor:
+    """Move (N, 3, H, W) uint8 images to `preprocessor`'s device and apply its mean and deviation."""
+    images = images.to(preprocessor.device, memory_format=torch.channels_last)
+    return (images - preprocessor.mean) / preprocessor.std

@@ -1,0 +1,35 @@
+import pytest
+import torch
+from PIL import Image
+from torch.testing import assert_close
+
+from ait_osd import OneShotInferencer
+from ait_osd.io.images.tensors import read_image
+from ait_osd.models.ait.diagnostics import coverage, look_inside
+from tests.scenes import LAYOUTS, scene, thing
+from tests.support import command
+
+
+def test_coverage_counts_the_boxes_over_each_pixel():
+    boxes, expected = [[0, 0, 3, 2], [1, 1, 5, 4], [2, 0, 3, 4]], torch.zeros(4, 5)
+    for x0, y0, x1, y1 in boxes:
+        expected[y0:y1, x0:x1] += 1 / 3
+    assert_close(coverage(torch.tensor(boxes).float(), 4, 5), expected)
+
+
+def test_the_figures_show_what_the_detector_computes(checkpoint):
+    finder, image, cup = OneShotInferencer(checkpoint), read_image(scene(LAYOUTS[0], 30)[0]), read_image(thing("cup"))
+    inside = look_inside(finder.model, image, cup)
+    found = finder.detect(image, finder.encode(cup), threshold=0, tile=0)
+    assert float(inside.scores[0]) == pytest.approx(found.scores[0], abs=0.01)
+    assert inside.translated.shape == (len(inside.proposals), *inside.query.shape)
+
+
+def test_the_command_draws_both_figures_and_overwrites_nothing(checkpoint, tmp_path, capsys):
+    scene(LAYOUTS[0], 30)[0].save(image := tmp_path / "scene.png")
+    flags = "--query", f"{image}@10,10,60,60", "--query", image, "--out"
+    assert command("diagnose", checkpoint, image, *flags, tmp_path / "out") == 0
+    assert [Image.open(path).size for path in sorted(tmp_path.glob("out/*"))] == [(740, 400), (1350, 720)]
+    assert command("diagnose", checkpoint, image, *flags, tmp_path / "out") == 2
+    assert command("diagnose", "default", image, *flags, tmp_path / "other") == 2
+    assert "AIT and CoAE" in capsys.readouterr().err
