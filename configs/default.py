@@ -3,7 +3,7 @@ _base_ = ["_base_/datasets/coco.py", "_base_/runtime.py"]
 
 # Each `source` is a name on huggingface.co, or a folder.
 model = dict(
-    type="OpenProposeAndMatch",
+    type="ProposeAndMatch",
     proposer=dict(type="OwlProposer", source="google/owlvit-base-patch32"),
     embedder=dict(type="OwlDinoEmbedder", source="facebook/dinov2-small"),
     matcher=dict(type="LearnedMatcher", weights="shipped", threshold=0.6),

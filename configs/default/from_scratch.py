@@ -8,12 +8,12 @@ _voc = dict(
     ann_file="ImageSets/Main/osd_train.txt",
     data_prefix=dict(sub_data_root=""),
 )
-_collages = dict(type="Collages", photos=_voc, worlds=80, folder="work_dirs/collages")
+_collages = dict(type="Collages", photos=_voc, num_groups=80, folder="work_dirs/collages")
 _split = dict(unseen=_base_.held_out)
 _shelves = dict(
     type="Shelves",
     objects=dict(source=_coco, split=dict(unseen=_base_.held_out_coco)),
-    worlds=140,
+    num_groups=140,
     folder="work_dirs/shelves",
 )
 

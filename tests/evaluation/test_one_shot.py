@@ -21,7 +21,7 @@ from tests.scenes import HEIGHT, LAYOUTS, WIDTH, write_coco
 
 
 def voc_ap(searches):
-    return RULES["voc"].average_precision(list(map(RULES["voc"].judge, searches)))
+    return RULES["voc"].average_precision(list(map(RULES["voc"].evaluate, searches)))
 
 
 def voc_rule(searches):

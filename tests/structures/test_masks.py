@@ -13,7 +13,7 @@ def test_encoding_round_trips_through_pycocotools():
 
 def test_only_rivals_share_out_their_overlap():
     logits = torch.tensor([[[3.0, 2, 1, -1]], [[-1, 1, 2, -2]], [[9, 9, -9, -9]], [[3, 2, 1, 4]]])
-    masks = paste_masks(logits, (1, 4), rivals={0, 1, 3})
+    masks = paste_masks(logits, (1, 4), exclusive={0, 1, 3})
     assert masks[:, 0].int().tolist() == [[1, 1, 0, 0], [0, 0, 1, 0], [1, 1, 0, 0], [0, 0, 0, 1]]
 
 

@@ -27,16 +27,16 @@ def run(args: Namespace) -> int:
 
     from ait_osd import OneShotInferencer
     from ait_osd.io.images.tensors import read_image
-    from ait_osd.models.ait.diagnostics import look_inside, proposal_figure, translation_figure
+    from ait_osd.models.ait.diagnostics import proposal_figure, trace_pair, translation_figure
     from ait_osd.structures.patch import Patch
 
     image, finder = read_image(args.image), OneShotInferencer(args.model)
     crops = [Patch(read_image(example.path), example.box).crop() for example in examples]
-    insides = [look_inside(finder.model, image, crop) for crop in crops]
+    traces = [trace_pair(finder.model, image, crop) for crop in crops]
     try:
         for path, figure in zip(paths, (proposal_figure, translation_figure), strict=True):
             with atomic(path, replace=False) as partial:
-                figure(insides).savefig(partial, format="png")
+                figure(traces).savefig(partial, format="png")
     except OSError as error:
         raise InputError(f"Cannot write to {args.out}: {error.strerror}.") from error
     print(f"The figures are in {args.out}")

@@ -43,8 +43,9 @@ def parse_example(text: str) -> ExampleArgument:
 
 def check_examples(positives: Sequence[ExampleArgument], negatives: Sequence[ExampleArgument]) -> list[str]:
     """Raise for all that is wrong with the examples, without loading a model. Returns the names."""
-    from ait_osd.io.images.pil import check_box, image_size, read_pil
+    from ait_osd.io.images.pil import image_size, read_pil
     from ait_osd.io.saved_queries import saved_names
+    from ait_osd.structures.boxes import check_box
 
     names = []
     for example in positives:

@@ -126,7 +126,9 @@ class TestPairs(SplitDataset):
         absent = sorted(self.pools.keys() - labels_in(image, crowds=True))
         rng.shuffle(absent)
         # The two extra protocols share these examples, and an image is searched once for each distinct example.
-        strangers = {label: rng.choices(self.pools[label], k=self.runs) for label in absent[: self._absent_needed]}
+        absent_examples = {
+            label: rng.choices(self.pools[label], k=self.runs) for label in absent[: self._absent_needed]
+        }
 
         for label, seed in image["seeds"].items():
             pool = self.pools[label]
@@ -139,10 +141,10 @@ class TestPairs(SplitDataset):
                     yield Pair("published", run, label, published)
                 if other and self.absent_classes:
                     yield Pair("all_images", run, label, other)
-                if self.wrong_query and strangers:
-                    yield Pair("wrong_query", run, label, strangers[absent[0]][run])
+                if self.wrong_query and absent_examples:
+                    yield Pair("wrong_query", run, label, absent_examples[absent[0]][run])
         if self.absent_classes:
-            for label, examples in strangers.items():
+            for label, examples in absent_examples.items():
                 yield from (Pair("all_images", run, label, example) for run, example in enumerate(examples))
 
     def save(self, path: str | Path) -> None:

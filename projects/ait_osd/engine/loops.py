@@ -15,7 +15,7 @@ from ait_osd.datasets.pools import Example
 from ait_osd.datasets.test_pairs import TestImage
 from ait_osd.engine.runner import bare_model
 from ait_osd.errors import InputError
-from ait_osd.models.utils.fast_inference import with_folded_norms
+from ait_osd.models.utils.fast_inference import with_fused_norms
 from ait_osd.registry import LOOPS, METRICS
 from ait_osd.structures.patch import Patch
 from ait_osd.structures.query import Query
@@ -57,7 +57,7 @@ class _PairLoop(BaseLoop):
 
     def run(self) -> dict:
         _refuse_stock_metrics(self.evaluator.metrics)  # the --out of MMDetection's test.py adds one late
-        self.detector = with_folded_norms(bare_model(self.runner))
+        self.detector = with_fused_norms(bare_model(self.runner))
         if self.masks:
             self.detector.check_can_segment()
         try:

@@ -15,7 +15,7 @@ from torch import nn
 from ait_osd.engine.checks import check_channel_order, check_warm_up
 from ait_osd.engine.device_runner import DeviceRunner
 from ait_osd.models.checkpoint import in_our_format, init_without_training, plain, read_checkpoint
-from ait_osd.models.utils.weights import fill
+from ait_osd.models.utils.weights import load_weights
 
 
 def bare_model(runner: Runner) -> nn.Module:
@@ -59,7 +59,7 @@ class OneShotRunner(DeviceRunner):
         checkpoint = read_checkpoint(filename)
         self.call_hook("after_load_checkpoint", checkpoint=checkpoint)
         if strict or self._resume:
-            fill(bare_model(self), checkpoint["state_dict"], filename)
+            load_weights(bare_model(self), checkpoint["state_dict"], filename)
         else:
             load_state_dict(bare_model(self), checkpoint["state_dict"], logger=self.logger)
         self._has_loaded = True

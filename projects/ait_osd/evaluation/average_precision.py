@@ -23,15 +23,15 @@ class Outcome(NamedTuple):
     holds_class: bool
 
 
-_Verdicts = tuple[np.ndarray, np.ndarray]  # the hits and the misses; a detection on an ignored object is neither
+_Assignment = tuple[np.ndarray, np.ndarray]  # the hits and the misses; a detection on an ignored object is neither
 
 
 class Rule(NamedTuple):
     title: str
-    assign: Callable[[Search], _Verdicts]
+    assign: Callable[[Search], _Assignment]
     area: Callable[[np.ndarray, np.ndarray], float]  # under the curve of recalls and precisions
 
-    def judge(self, search: Search) -> Outcome:
+    def evaluate(self, search: Search) -> Outcome:
         if not (search.objects and len(search.scores)):
             hits, counts = np.zeros(len(search.scores), bool), np.ones(len(search.scores), bool)
         else:
@@ -49,7 +49,7 @@ class Rule(NamedTuple):
         return self.area(hits / wanted, hits / np.arange(1, len(hits) + 1))
 
 
-def _assign_voc(search: Search) -> _Verdicts:
+def _assign_voc(search: Search) -> _Assignment:
     """IoU > 0.5, with inclusive pixel coordinates. Difficult objects are ignored."""
     truth = np.array([item["bbox"] for item in search.objects], np.float32)
     hits, misses = tpfp_default(
@@ -62,7 +62,7 @@ def _assign_voc(search: Search) -> _Verdicts:
     return hits[0] > 0, misses[0] > 0
 
 
-def _assign_coco(search: Search) -> _Verdicts:
+def _assign_coco(search: Search) -> _Assignment:
     [hits], [misses] = match(search, np.array([0.5]), search.ignored[None])
     return hits, misses
 

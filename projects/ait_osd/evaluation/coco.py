@@ -7,6 +7,7 @@ import numpy as np
 from pycocotools import mask as coco_mask
 
 from ait_osd.evaluation.search import Search
+from ait_osd.structures.boxes import box_areas
 
 THRESHOLDS = np.linspace(0.5, 0.95, 10)
 AREAS = {"all": (0, 1e10), "small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, 1e10)}
@@ -24,10 +25,10 @@ class CocoOutcome(NamedTuple):
 
     @classmethod
     def of(cls, search: Search) -> "CocoOutcome":
-        sizes = [item.get("area") or _areas(np.array([item["bbox"]]))[0] for item in search.objects]
+        sizes = [item.get("area") or box_areas(np.array(item["bbox"])) for item in search.objects]
         ignored = search.ignored | _outside_bounds(np.array(sizes))
         hits, misses = match(search, np.tile(THRESHOLDS, len(AREAS)), ignored)
-        misses &= ~_outside_bounds(coco_mask.area(search.masks) if search.masks else _areas(search.boxes))
+        misses &= ~_outside_bounds(coco_mask.area(search.masks) if search.masks else box_areas(search.boxes))
         return cls(search.scores, np.packbits(hits, 0), np.packbits(misses, 0), (~ignored).sum(1, np.int32))
 
 
@@ -84,10 +85,6 @@ def _rle(mask: list | dict, height: int, width: int) -> dict:
     if isinstance(mask, list):
         return coco_mask.merge(coco_mask.frPyObjects(mask or [[0] * 6], height, width))
     return coco_mask.frPyObjects(mask, height, width) if isinstance(mask["counts"], list) else mask
-
-
-def _areas(boxes: np.ndarray) -> np.ndarray:
-    return (boxes[:, 2:] - boxes[:, :2]).prod(1)
 
 
 def _outside_bounds(areas: np.ndarray) -> np.ndarray:

@@ -64,7 +64,7 @@ class OneShotMetric(GatheredMetric):
                     column = Column(pair.protocol, search.masks is not None)
                     rule = self._rule(column)
                     details = CocoOutcome.of(search) if rule is RULES["coco"] else None
-                    record.append((column, pair.label, pair.run, rule.judge(search), details))
+                    record.append((column, pair.label, pair.run, rule.evaluate(search), details))
             # In one block: hundreds of small arrays that outlive an image would fragment the heap by megabytes each.
             self.results.append(pickle.dumps(record))
 

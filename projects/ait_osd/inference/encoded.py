@@ -73,7 +73,7 @@ class EncodedImage:
     @property
     def nbytes(self) -> int:
         """The memory that it holds. That grows when a search looks more closely at a crowd."""
-        storages = [tensor.untyped_storage() for tensor in _tensors([self.source, self.views]) if not tensor.is_meta]
+        storages = [tensor.untyped_storage() for tensor in _tensors([self.source, self.views])]
         return sum({storage.data_ptr(): storage.nbytes() for storage in storages}.values())
 
     def shows(self, picture: str) -> bool:

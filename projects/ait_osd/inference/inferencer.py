@@ -19,14 +19,14 @@ from ait_osd.inference.given import GivenBoxes, further_objects
 from ait_osd.inference.predictor import Survey
 from ait_osd.inference.segmenting import segment
 from ait_osd.io.files import digest
-from ait_osd.io.images.pil import check_box
 from ait_osd.io.images.tensors import ImageSource, image_digest, read_image
 from ait_osd.io.saved_queries import Encoder, read_queries, write_queries
 from ait_osd.models.base import OneShotDetector
 from ait_osd.models.checkpoint import load_model
 from ait_osd.models.utils.devices import UnusableGPUError, select_device
-from ait_osd.models.utils.fast_inference import with_folded_norms
+from ait_osd.models.utils.fast_inference import with_fused_norms
 from ait_osd.models.utils.weights import pretrained_weights, weights_digest
+from ait_osd.structures.boxes import check_box
 from ait_osd.structures.options import check_options
 from ait_osd.structures.patch import Patch
 from ait_osd.structures.query import Origin, Queries, Query, merge_by_name
@@ -52,7 +52,7 @@ class OneShotInferencer:
         self.identity = digest(weights, self.model.built_from, pretrained_weights(self.model))
         name = self.model.encoder_identity() or f"{type(self.model).__name__} {weights[:12]}"
         self._encoder = Encoder(name, self.model.encoder_weights())
-        self.model = with_folded_norms(self.model).to(self.device)
+        self.model = with_fused_norms(self.model).to(self.device)
 
     @torch.no_grad()
     def encode(

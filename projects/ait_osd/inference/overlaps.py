@@ -6,6 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 import shapely
 
+from ait_osd.structures.boxes import box_areas, box_overlaps
+
 SAME_OBJECT_IOU = 0.5
 _INSIDE = 0.8  # the share of a box that another has to cover
 _SPECK = 50  # a box with less than this fraction of another's area is no part of it
@@ -26,7 +28,7 @@ def suppress_between(boxes: np.ndarray, groups: np.ndarray, fixed: int = 0) -> n
             near = tree.query(shape)
             near = near[(near >= max(i + 1, fixed)) & (winners[near] == near) & (groups[near] != groups[i])]
             if len(near):
-                iou, _ = _overlaps(boxes[[i]], boxes[near])
+                iou, _, _ = box_overlaps(boxes[[i]], boxes[near])
                 winners[near[iou > SAME_OBJECT_IOU]] = i
     return winners
 
@@ -67,7 +69,7 @@ def merge_windows(boxes: np.ndarray, scores: np.ndarray, windows: np.ndarray) ->
     for winner, window in zip(winners.tolist(), windows.tolist(), strict=True):
         seen_in[winner].add(window)
 
-    areas, contents = _areas(boxes), defaultdict(list)
+    areas, contents = box_areas(boxes), defaultdict(list)
     for outer, inner, _, covered in overlapping(boxes, boxes):
         nested = covered > _INSIDE and areas[inner] < areas[outer] < _SPECK * areas[inner]
         if nested and keep[outer] and keep[inner] and not seen_in[outer] & seen_in[inner]:
@@ -83,16 +85,5 @@ def merge_windows(boxes: np.ndarray, scores: np.ndarray, windows: np.ndarray) ->
 def overlapping(first: np.ndarray, second: np.ndarray) -> Iterator[tuple[int, int, float, float]]:
     """Each (i, j) where `first[i]` touches `second[j]`, by rising i, with their IoU and the share of j under i."""
     i, j = shapely.STRtree(shapely.box(*second.T)).query(shapely.box(*first.T))
-    columns = i, j, *_overlaps(first[i], second[j])
-    return zip(*(column.tolist() for column in columns), strict=True)
-
-
-def _overlaps(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Row by row, for boxes that touch: their IoU, and the share of the second that the first covers."""
-    common = _areas(np.hstack([np.maximum(first[:, :2], second[:, :2]), np.minimum(first[:, 2:], second[:, 2:])]))
-    areas = _areas(second) + 1e-9
-    return common / (_areas(first) + areas - common), common / areas
-
-
-def _areas(boxes: np.ndarray) -> np.ndarray:
-    return (boxes[:, 2:] - boxes[:, :2]).prod(1)
+    iou, _, covered = box_overlaps(first[i], second[j])
+    return zip(i.tolist(), j.tolist(), iou.tolist(), covered.tolist(), strict=True)

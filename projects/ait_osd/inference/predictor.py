@@ -88,7 +88,7 @@ class Survey:
         x0, y0, x1, y1 = window = self._windows[index]
         if window not in self._image.views:
             pixels = self._pixels_in(window)
-            target = self.model.with_image(self.model.encode_target([pixels])[0], pixels.to("meta"))
+            target = self.model.with_image(self.model.encode_target([pixels])[0], None)
             self._image.keep(View(window, target, ((x1 - x0) / pixels.shape[2], (y1 - y0) / pixels.shape[1])))
         return self._image.views[window]
 

@@ -43,7 +43,7 @@ class OneShotDetector(ABC):
         """What saved queries have to have been encoded by. None means a model with exactly these weights."""
         return None
 
-    def encoder_weights(self: Any) -> list[str]:
+    def encoder_weights(self) -> list[str]:
         """The `weights_id` of each frozen network that an encoded query depends on."""
         return pretrained_weights(self)
 
@@ -66,10 +66,10 @@ class OneShotDetector(ABC):
         `scores` (N,) in [0, 1], and `accepted` (N,), the detector's own decision on which of them are matches.
         """
 
-    def with_image(self, target: Any, image: Tensor) -> Any:
+    def with_image(self, target: Any, image: Tensor | None) -> Any:
         """`target` with `image` in place of any pixels that it holds for `segment` alone.
 
-        That lets a target be kept in little memory: until `segment`, its image is on the meta device, a mere shape.
+        A target is kept with None, in little memory, and gets its pixels back for `segment`.
         """
         return target
 

@@ -11,7 +11,7 @@ from torchvision.ops import box_convert, nms
 
 from ait_osd.errors import InputError
 from ait_osd.models.base import OneShotDetector
-from ait_osd.models.pretrained.owl import OwlProposer
+from ait_osd.models.pretrained.owl import OWL_VIT, OwlViT
 from ait_osd.models.utils.preprocessing import stretch
 from ait_osd.registry import MODELS
 from ait_osd.structures.patch import Patch
@@ -39,11 +39,11 @@ class OwlImageGuided(BaseModel, OneShotDetector):
         self,
         scores: Literal["raw", "rescaled"] = "raw",
         nms_iou: float = 0.3,
-        source: str = "google/owlvit-base-patch32",
+        source: str = OWL_VIT,
         reduced_precision: bool = True,
     ) -> None:
         super().__init__()
-        self.scores, self.nms_iou, self.owl = scores, nms_iou, OwlProposer(source, reduced_precision)
+        self.scores, self.nms_iou, self.owl = scores, nms_iou, OwlViT(source, reduced_precision)
 
     def init_pretrained(self) -> None:
         self.owl.network.eval()
@@ -70,7 +70,7 @@ class OwlImageGuided(BaseModel, OneShotDetector):
         embeddings = torch.stack([torch.stack(query.positives).mean(0) for query in queries])
         results = []
         for logits in self.owl.network.class_predictor(target.features, embeddings[None])[0][0].T:
-            # Probabilities reach 1 in fp32. The raw scores are flattened, which keeps their order.
+            # Probabilities radius 1 in fp32. The raw scores are flattened, which keeps their order.
             scores = (logits / 10 if self.scores == "raw" else logits).sigmoid()
             kept = nms(target.boxes, scores, self.nms_iou)
             boxes, scores = target.boxes[kept], scores[kept]

@@ -16,7 +16,7 @@ from ait_osd.compat.checkpoints import refuse_mmengine_checkpoint
 from ait_osd.errors import InputError
 from ait_osd.io.files import PUBLISHED, atomic, is_hub_name
 from ait_osd.models.utils.hub import model_file
-from ait_osd.models.utils.weights import fill, read_tensors
+from ait_osd.models.utils.weights import load_weights, read_tensors
 from ait_osd.registry import MODELS, TASK_UTILS, load_config
 
 FORMAT_VERSION = 1
@@ -92,7 +92,7 @@ def load_model(source: str | PathLike) -> nn.Module:
     config = load_config(source)
     model = build_model(config.model)
     if config.get("load_from"):
-        fill(model, read_checkpoint(config.load_from)["state_dict"], config.load_from)
+        load_weights(model, read_checkpoint(config.load_from)["state_dict"], config.load_from)
     else:
         init_without_training(model, source)
     return model.eval()
@@ -102,7 +102,7 @@ def load_trained(path: str | PathLike) -> nn.Module:
     """Build the model in a checkpoint, in eval mode."""
     checkpoint = read_checkpoint(path)
     model = build_model(_vetted(checkpoint["config"]["model"], path))
-    fill(model, checkpoint["state_dict"], path)
+    load_weights(model, checkpoint["state_dict"], path)
     return model.eval()
 
 

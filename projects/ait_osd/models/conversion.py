@@ -9,7 +9,7 @@ from torch.serialization import get_unsafe_globals_in_checkpoint, safe_globals
 from ait_osd.compat.checkpoints import is_mmengine_checkpoint
 from ait_osd.errors import InputError
 from ait_osd.models.checkpoint import build_model, in_our_format, write_checkpoint
-from ait_osd.models.utils.weights import fill, read_tensors
+from ait_osd.models.utils.weights import load_weights, read_tensors
 
 
 class _Skipped:
@@ -28,7 +28,7 @@ def convert(config: Config, source: Path, target: Path) -> None:
         raise InputError(f"{source} is not a checkpoint of mmengine's stock Runner, so there is nothing to convert.")
     with safe_globals([(_Skipped, name) for name in get_unsafe_globals_in_checkpoint(source)]):
         checkpoint = read_tensors(source)
-    fill(build_model(config.model), checkpoint["state_dict"], source)
+    load_weights(build_model(config.model), checkpoint["state_dict"], source)
     info = checkpoint["message_hub"]["runtime_info"]
     checkpoint["message_hub"]["runtime_info"] = {key: info[key] for key in info if not isinstance(info[key], _Skipped)}
     write_checkpoint(in_our_format(checkpoint, config.to_dict()), target)

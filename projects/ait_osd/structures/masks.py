@@ -12,22 +12,22 @@ from torch import Tensor
 from torch.nn.functional import interpolate
 
 
-def paste_masks(logits: Tensor, shape: Sequence[int], rivals: Collection[int] = ()) -> Tensor:
+def paste_masks(logits: Tensor, shape: Sequence[int], exclusive: Collection[int] = ()) -> Tensor:
     """Turn (N, h, w) logits that span the image into (N, H, W) booleans on their device, singly to bound the memory.
 
-    Among the maps whose indices are in `rivals`, a pixel belongs only to the highest logit.
+    Among the maps whose indices are in `exclusive`, a pixel belongs only to the highest logit.
     """
     device = logits.device
     masks = torch.empty(len(logits), *shape, dtype=torch.bool, device=device)
     highest, owner = torch.zeros(*shape, device=device), torch.full(tuple(shape), -1, dtype=torch.int32, device=device)
     for index, values in enumerate(logits):
         values = interpolate(values[None, None], tuple(shape), mode="bilinear")[0, 0]
-        if index in rivals:
+        if index in exclusive:
             owner.masked_fill_(values > highest, index)
             torch.maximum(highest, values, out=highest)
         else:
             masks[index] = values > 0
-    for index in rivals:
+    for index in exclusive:
         masks[index] = owner == index
     return masks
 

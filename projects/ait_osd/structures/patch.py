@@ -5,9 +5,6 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-Box = tuple[float, float, float, float]
-"""(x0, y0, x1, y1) in pixels."""
-
 
 class Patch(NamedTuple):
     """An object in its picture: a (3, H, W) uint8 RGB image, and a box or None for the whole image."""

@@ -10,7 +10,7 @@ from ait_osd import InputError
 from ait_osd.io.images.tensors import read_image
 from ait_osd.models import Patch, Query
 from ait_osd.models.checkpoint import load_model
-from ait_osd.models.utils.fast_inference import with_folded_norms
+from ait_osd.models.utils.fast_inference import with_fused_norms
 from ait_osd.registry import MODELS, load_config
 from tests.scenes import LAYOUTS, scene, thing
 from tests.support import TOY
@@ -53,7 +53,7 @@ def test_objects_of_other_classes_are_hard_negatives():
     assert torch.equal(drawn.matches, overlaps[:, 1] >= 0.5)
     assert torch.equal(drawn.objects, overlaps.amax(1) >= 0.5)
     assert_close(drawn.overlaps, overlaps.amax(1))
-    assert drawn.goals.any(1).tolist() == [left in (2, 104) for left in drawn.rois[:, 0]]
+    assert drawn.bbox_targets.any(1).tolist() == [left in (2, 104) for left in drawn.rois[:, 0]]
 
 
 @pytest.mark.parametrize("sample", [pair([], [], 1), pair([[0, 0, 192, 128]], [0], 1)])
@@ -117,7 +117,7 @@ def test_folded_norms_and_pieces_change_nothing(checkpoint):
         features = detector.neck(detector.backbone(target)[-1], detector.backbone(query)[-1])
         return detector.roi_head(*features, rois)
 
-    folded = with_folded_norms(model)
+    folded = with_fused_norms(model)
     with torch.no_grad():
         quick = outputs(folded)
     assert_close(quick, outputs(model), atol=1e-3, rtol=1e-3)

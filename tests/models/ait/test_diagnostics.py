@@ -5,7 +5,7 @@ from torch.testing import assert_close
 
 from ait_osd import OneShotInferencer
 from ait_osd.io.images.tensors import read_image
-from ait_osd.models.ait.diagnostics import coverage, look_inside
+from ait_osd.models.ait.diagnostics import coverage, trace_pair
 from tests.scenes import LAYOUTS, scene, thing
 from tests.support import command
 
@@ -19,7 +19,7 @@ def test_coverage_counts_the_boxes_over_each_pixel():
 
 def test_the_figures_show_what_the_detector_computes(checkpoint):
     finder, image, cup = OneShotInferencer(checkpoint), read_image(scene(LAYOUTS[0], 30)[0]), read_image(thing("cup"))
-    inside = look_inside(finder.model, image, cup)
+    inside = trace_pair(finder.model, image, cup)
     found = finder.detect(image, finder.encode(cup), threshold=0, tile=0)
     assert float(inside.scores[0]) == pytest.approx(found.scores[0], abs=0.01)
     assert inside.translated.shape == (len(inside.proposals), *inside.query.shape)

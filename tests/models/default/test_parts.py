@@ -15,11 +15,11 @@ from ait_osd import InputError, OneShotInferencer
 from ait_osd.io.images.tensors import read_image
 from ait_osd.models import Patch, Query
 from ait_osd.models.baseline import OwlImageGuided
-from ait_osd.models.pretrained.owl import OwlProposer
-from ait_osd.models.pretrained.sam import SamMaskHead
 from ait_osd.models.propose_match.default.descriptors import Descriptors
 from ait_osd.models.propose_match.default.embedder import pool
-from ait_osd.models.propose_match.default.matcher import SHIPPED, LearnedMatcher, Verdict
+from ait_osd.models.propose_match.default.mask_head import SamMaskHead
+from ait_osd.models.propose_match.default.matcher import SHIPPED, LearnedMatcher, MatcherOutput
+from ait_osd.models.propose_match.default.proposer import OwlProposer
 from ait_osd.models.propose_match.default.training.feature_cache import FeatureCache
 from ait_osd.models.propose_match.default.vocabulary import Vocabulary
 from ait_osd.models.propose_match.parts import Proposals
@@ -75,16 +75,16 @@ def test_the_probe_recovers_an_affine_map():
     dino, vocabulary = torch.randn(2000, 6), Vocabulary(names=1, dino_width=6)
     owl = dino @ torch.randn(6, 512) + torch.randn(512)
     vocabulary.fit_probe(Descriptors(*torch.rand(5, 2000, 1), torch.rand(2000, 64), owl, dino).pack())
-    assert torch.cosine_similarity(vocabulary.second_opinion(dino), owl).min() > 0.999
+    assert torch.cosine_similarity(vocabulary.project_dino(dino), owl).min() > 0.999
 
 
 def test_suppression_for_all_queries_at_once_is_torchvisions():
     corners = 60 * torch.rand(3, 80, 2)
     boxes, logits = torch.cat([corners, corners + 30], -1), torch.randn(3, 80)
-    verdict = Verdict(
+    output = MatcherOutput(
         None, None, torch.ones(3, 80, dtype=torch.bool), logits, torch.stack([box_iou(b, b) for b in boxes])
     )
-    for kept, own, scores in zip(LearnedMatcher().survivors(verdict), boxes, logits, strict=True):
+    for kept, own, scores in zip(LearnedMatcher().nms(output), boxes, logits, strict=True):
         assert kept.nonzero()[:, 0].tolist() == sorted(nms(own, scores, 0.5).tolist())
 
 

@@ -8,9 +8,9 @@ from torchvision.ops import box_iou
 
 from ait_osd import OneShotInferencer
 from ait_osd.models.checkpoint import read_checkpoint
-from ait_osd.models.propose_match.default.detector import OpenProposeAndMatch
 from ait_osd.models.propose_match.default.training.collages import Collages
 from ait_osd.models.propose_match.default.training.shelves import Shelves
+from ait_osd.models.propose_match.detector import ProposeAndMatch
 from ait_osd.registry import MODELS, load_config
 from tests.scenes import LAYOUTS, thing, write_coco, write_voc
 from tests.support import ROOT, command, results
@@ -26,7 +26,7 @@ def test_the_inherited_config_fine_tunes_on_cached_features(finder, tmp_path, mo
     briefly = "--cfg-options", "train_cfg.max_epochs=2", "train_dataloader.dataset.min_items=0"
     with monkeypatch.context() as patch:
         for step in ("encode_query", "encode_target"):
-            patch.setattr(OpenProposeAndMatch, step, None)
+            patch.setattr(ProposeAndMatch, step, None)
         assert command("train", "mine.py", "--work-dir", "second", *briefly) == 0
 
     shipped, tuned = finder.model.state_dict(), read_checkpoint("second/epoch_2.pth")["state_dict"]
@@ -53,7 +53,7 @@ def test_the_other_configs_build_the_same_model(finder, path):
 
 def test_collages_are_seeded_and_offer_few_queries(tmp_path):
     photos = write_coco(tmp_path, "train", LAYOUTS)
-    first, second = (Collages(photos, worlds=3, folder=str(tmp_path / name)) for name in "ab")
+    first, second = (Collages(photos, num_groups=3, folder=str(tmp_path / name)) for name in "ab")
     assert json.loads(Path(first.ann_file).read_text()) == json.loads(Path(second.ann_file).read_text())
     assert len(first) == 6
     for image in map(first.get_data_info, range(6)):
@@ -63,7 +63,7 @@ def test_collages_are_seeded_and_offer_few_queries(tmp_path):
 
 def test_shelves_hold_seen_classes_only_and_offer_no_queries(tmp_path):
     objects = dict(source=write_coco(tmp_path, "train", LAYOUTS * 2), split=dict(unseen=["cat", "person"]))
-    shelves = Shelves(objects, worlds=6, folder=str(tmp_path / "shelves"))
+    shelves = Shelves(objects, num_groups=6, folder=str(tmp_path / "shelves"))
     assert {*shelves.metainfo["classes"]} == {"cup", "motorcycle"}
     for image in map(shelves.get_data_info, range(6)):
         boxes = torch.tensor([item["bbox"] for item in image["instances"] if not item["eligible"]])

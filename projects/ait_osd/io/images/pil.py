@@ -2,7 +2,7 @@
 
 import io
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from os import PathLike
@@ -65,17 +65,6 @@ def is_plain_jpeg(path: str | PathLike) -> bool:
         if isinstance(picture, tiff.RawTiff) or picture.format != "JPEG":
             return False
         return picture.mode == "RGB" and _orientation(picture) == 1 and not jpeg.lacks_end_marker(_content(file))
-
-
-def check_box(box: Sequence[float], size: Sequence[int], where: object) -> None:
-    """Raise unless `box` is (x0, y0, x1, y1), at least a pixel wide and high, and inside (width, height)."""
-    if len(box) != 4 or not (box[2] - box[0] >= 1 and box[3] - box[1] >= 1):
-        raise InputError(f"The box {tuple(box)} in {where} is empty or reversed. Give two corners: X0,Y0,X1,Y1.")
-    if min(box) < 0 or box[2] > size[0] or box[3] > size[1]:
-        raise InputError(
-            f"The box {tuple(box)} reaches outside {where}, which is {size[0]}x{size[1]} pixels as a person sees it. "
-            "Give two corners inside it: X0,Y0,X1,Y1."
-        )
 
 
 def _read(path: str | PathLike, least_size: tuple[int, int] | None = None) -> Image.Image:

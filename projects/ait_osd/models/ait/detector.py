@@ -17,7 +17,7 @@ from ait_osd.errors import InputError
 from ait_osd.models.base import OneShotDetector
 from ait_osd.models.utils.precision import fast_precision, full_precision, use_channels_last
 from ait_osd.models.utils.preprocessing import fit, fit_square, normalise, stretch
-from ait_osd.models.utils.weights import fill, read_weights
+from ait_osd.models.utils.weights import load_weights, read_weights
 from ait_osd.registry import MODELS
 from ait_osd.structures.patch import Patch
 from ait_osd.structures.query import Query
@@ -67,16 +67,16 @@ class SiameseRCNN(BaseModel, OneShotDetector):
         super().init_weights()
         if self.pretrained:
             weights = read_weights(self.pretrained)
-            fill(self.backbone, weights, self.pretrained)
-            fill(self.roi_head.shared_head, weights, self.pretrained)
+            load_weights(self.backbone, weights, self.pretrained)
+            load_weights(self.roi_head.shared_head, weights, self.pretrained)
 
     def forward(self, inputs: Tensor, data_samples: Sequence[DetDataSample], mode: str = "loss") -> dict[str, Tensor]:
         """The losses of a padded batch of targets, whose samples each hold a `query` crop and its `query_label`."""
         if mode != "loss":
             raise ValueError("Predictions come from encode_query, encode_target and match, as in PairTestLoop.")
         metas = [sample.metainfo for sample in data_samples]
-        apart = self.backbone(inputs)[-1], self._embed_crops([sample.query for sample in data_samples])
-        target, query = self.neck(*apart, self._unpadded_cells(apart[0], metas))
+        unmixed = self.backbone(inputs)[-1], self._embed_crops([sample.query for sample in data_samples])
+        target, query = self.neck(*unmixed, self._unpadded_cells(unmixed[0], metas))
 
         rpn_outputs = self._rpn(target)
         with full_precision(target):
@@ -86,7 +86,7 @@ class SiameseRCNN(BaseModel, OneShotDetector):
             losses = self.rpn_head.loss_by_feat(*rpn_outputs, truth, metas, ignored)
         with torch.no_grad():
             proposals = self._proposals(rpn_outputs, metas, self.train_cfg.rpn_proposal)
-        return losses | self.roi_head.loss(target, query, proposals, data_samples, apart)
+        return losses | self.roi_head.loss(target, query, proposals, data_samples, unmixed)
 
     def encode_query(self, patches: Sequence[Patch]) -> list[Tensor]:
         with self.precision():

@@ -17,7 +17,7 @@ from ait_osd.structures.patch import Patch
 _CHANNELS = 2
 
 
-class Inside(NamedTuple):
+class Activations(NamedTuple):
     """One pair's way through the model. Its R proposals are in the order of their scores."""
 
     image: Tensor  # as the model saw it
@@ -30,18 +30,18 @@ class Inside(NamedTuple):
 
 
 @torch.no_grad()
-def look_inside(model: nn.Module, image: Tensor, example: Tensor) -> Inside:
+def trace_pair(model: nn.Module, image: Tensor, example: Tensor) -> Activations:
     if not isinstance(model, SiameseRCNN):
         raise InputError(f"These figures are of AIT and CoAE, not of a {type(model).__name__}.")
     [target], head = model.encode_target([image]), model.roi_head
-    apart = target.features, torch.stack(model.encode_query([Patch(example)]))
+    unmixed = target.features, torch.stack(model.encode_query([Patch(example)]))
     with model.precision():
-        features, query, [proposals] = model.first_stage(target, apart[1])
-        scores, order = head.predict(features, query, [proposals], apart)[0].scores.sort(descending=True)
+        features, query, [proposals] = model.first_stage(target, unmixed[1])
+        scores, order = head.predict(features, query, [proposals], unmixed)[0].scores.sort(descending=True)
         rois = proposals[None, order]
         translated, query = head.translate(features, query, rois)
         results = rois[0], scores, query[0], head.pool(features, rois)[0], translated
-    return Inside(fit(image, model.test_cfg.scale), example, *(values.float().cpu() for values in results))
+    return Activations(fit(image, model.test_cfg.scale), example, *(values.float().cpu() for values in results))
 
 
 def coverage(boxes: Tensor, height: int, width: int) -> Tensor:
@@ -55,32 +55,32 @@ def coverage(boxes: Tensor, height: int, width: int) -> Tensor:
     return within(height, y0, y1).T @ within(width, x0, x1) / len(boxes)
 
 
-def proposal_figure(insides: Sequence[Inside]) -> Figure:
+def proposal_figure(traces: Sequence[Activations]) -> Figure:
     """A column for each query, all on one colour scale."""
-    figure = Figure(figsize=(3.2 * len(insides) + 1, 4), layout="constrained")
-    grid = figure.subplots(2, len(insides), squeeze=False, height_ratios=[1, 2.5])
-    maps = [coverage(inside.proposals, *inside.image.shape[1:]) for inside in insides]
-    for (above, below), inside, heat in zip(grid.T, insides, maps, strict=True):
-        _show(above, inside.example, "query")
-        _show(below, inside.image, f"best score {inside.scores[0]:.2f}")
+    figure = Figure(figsize=(3.2 * len(traces) + 1, 4), layout="constrained")
+    grid = figure.subplots(2, len(traces), squeeze=False, height_ratios=[1, 2.5])
+    maps = [coverage(trace.proposals, *trace.image.shape[1:]) for trace in traces]
+    for (above, below), trace, heat in zip(grid.T, traces, maps, strict=True):
+        _show(above, trace.example, "query")
+        _show(below, trace.image, f"best score {trace.scores[0]:.2f}")
         drawn = below.imshow(heat, cmap="turbo", alpha=0.55, vmin=0, vmax=float(torch.stack(maps).max()))
     figure.colorbar(drawn, ax=grid[1], label="share of proposals")
     return figure
 
 
-def translation_figure(insides: Sequence[Inside]) -> Figure:
+def translation_figure(traces: Sequence[Activations]) -> Figure:
     """For each query, its best and its worst proposal, in the channels in which the query is strongest."""
-    figure = Figure(figsize=(1.5 * (3 * _CHANNELS + 3), 3.6 * len(insides)), layout="constrained")
+    figure = Figure(figsize=(1.5 * (3 * _CHANNELS + 3), 3.6 * len(traces)), layout="constrained")
     ratios = [1, 2, *[1] * 3 * _CHANNELS]
-    rows = iter(figure.subplots(2 * len(insides), len(ratios), width_ratios=ratios))
-    for inside in insides:
-        channels = inside.query.mean((1, 2)).topk(_CHANNELS).indices.tolist()
+    rows = iter(figure.subplots(2 * len(traces), len(ratios), width_ratios=ratios))
+    for trace in traces:
+        channels = trace.query.mean((1, 2)).topk(_CHANNELS).indices.tolist()
         for index, colour in ((0, "red"), (-1, "cyan")):
-            panels, (x0, y0, x1, y1) = iter(next(rows)), inside.proposals[index].tolist()
-            _show(next(panels), inside.example, "query")
-            _show(scene := next(panels), inside.image, f"proposal, score {inside.scores[index]:.2f}")
+            panels, (x0, y0, x1, y1) = iter(next(rows)), trace.proposals[index].tolist()
+            _show(next(panels), trace.example, "query")
+            _show(scene := next(panels), trace.image, f"proposal, score {trace.scores[index]:.2f}")
             scene.add_patch(Rectangle((x0, y0), x1 - x0, y1 - y0, fill=False, color=colour, linewidth=2))
-            maps = {"query": inside.query, "proposal": inside.pooled[index], "translated": inside.translated[index]}
+            maps = {"query": trace.query, "proposal": trace.pooled[index], "translated": trace.translated[index]}
             for channel in channels:
                 for name, features in maps.items():
                     _show(next(panels), features[channel], f"{name}, {channel}")

@@ -15,8 +15,8 @@ from mmengine.dist import all_reduce
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cosine_similarity, normalize, pad
 
-from ait_osd.models.ait.roi_head import Apart, SiameseRoIHead
-from ait_osd.models.utils.fast_inference import in_pieces
+from ait_osd.models.ait.roi_head import BackboneFeatures, SiameseRoIHead
+from ait_osd.models.utils.fast_inference import in_chunks
 from ait_osd.models.utils.precision import full_precision
 from ait_osd.registry import MODELS
 
@@ -47,13 +47,13 @@ class GatedRoIHead(SiameseRoIHead):
         self.register_buffer("centre", torch.zeros(embed_dims))
 
     def forward(  # type: ignore[override]
-        self, target: Tensor, query: Tensor, rois: Tensor, apart: Apart
+        self, target: Tensor, query: Tensor, rois: Tensor, unmixed: BackboneFeatures
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The logits of the first factor (B, R) and of the second (B, R, 2), and box deltas (B, R, 4)."""
         proposals, query = self.translate(target, query, rois)
         logits, embeddings = self.classify(proposals, query)
         layout = self.layout(proposals.permute(0, 2, 3, 1)).unflatten(0, rois.shape[:2])
-        likeness = self.sharpness * (self.cosines(*apart, rois) - self.midpoint)
+        likeness = self.sharpness * (self.cosines(*unmixed, rois) - self.midpoint)
         with full_precision(embeddings):
             described = torch.cat([embeddings, layout.float()], -1)
             return self.fc_object(described)[..., 0], logits + pad(likeness[..., None], (1, 0)), self.fc_reg(described)
@@ -63,26 +63,33 @@ class GatedRoIHead(SiameseRoIHead):
         """(B, R), around the running mean of the queries."""
         embed = partial(self._embed, nn.Identity())
         pooled = self.pool(target.expand(len(rois), -1, -1, -1), rois).flatten(0, 1)
-        p, q = normalize(in_pieces(embed, pooled)).unflatten(0, rois.shape[:2]), normalize(embed(query))
+        p, q = normalize(in_chunks(embed, pooled)).unflatten(0, rois.shape[:2]), normalize(embed(query))
         if self.training:
             all_reduce(mean := q.mean(0), "mean")
             self.centre.lerp_(mean, 0.01)
         with full_precision(p):
             return cosine_similarity(p - self.centre, (q - self.centre)[:, None], dim=-1)
 
-    def score(self, target: Tensor, query: Tensor, rois: Tensor, apart: Apart) -> tuple[Tensor, Tensor]:
-        objectness, logits, deltas = self(target, query, rois, apart)
+    def score(self, target: Tensor, query: Tensor, rois: Tensor, unmixed: BackboneFeatures) -> tuple[Tensor, Tensor]:
+        objectness, logits, deltas = self(target, query, rois, unmixed)
         return objectness.sigmoid() * logits.softmax(-1)[..., 1], deltas
 
     def loss(
-        self, target: Tensor, query: Tensor, proposals: Sequence[Tensor], samples: Sequence[DetDataSample], apart: Apart
+        self,
+        target: Tensor,
+        query: Tensor,
+        proposals: Sequence[Tensor],
+        samples: Sequence[DetDataSample],
+        unmixed: BackboneFeatures,
     ) -> dict[str, Tensor]:
-        drawn = self.sample_batch(proposals, samples)
-        objectness, logits, deltas = self(target, query, drawn.rois, apart)
-        objects, count = drawn.objects.float(), drawn.objects.sum().clamp(min=1)
-        fit = (2 * drawn.overlaps - 0.5).clamp(0, 1)  # so that the best-placed box of an object outlives the others
+        sampled = self.sample_batch(proposals, samples)
+        objectness, logits, deltas = self(target, query, sampled.rois, unmixed)
+        objects, count = sampled.objects.float(), sampled.objects.sum().clamp(min=1)
+        fit = (2 * sampled.overlaps - 0.5).clamp(0, 1)  # so that the best-placed box of an object outlives the others
         return {
             "loss_object": binary_cross_entropy_with_logits(objectness, fit),
-            "loss_cls": self.loss_cls(logits.flatten(0, 1), drawn.matches.long().flatten(), objects.flatten(), count),
-            "loss_bbox": self.loss_bbox(deltas, drawn.goals, objects[..., None].expand_as(deltas), objects.numel()),
+            "loss_cls": self.loss_cls(logits.flatten(0, 1), sampled.matches.long().flatten(), objects.flatten(), count),
+            "loss_bbox": self.loss_bbox(
+                deltas, sampled.bbox_targets, objects[..., None].expand_as(deltas), objects.numel()
+            ),
         }

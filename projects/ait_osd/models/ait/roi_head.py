@@ -13,22 +13,22 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 from torchvision.ops import roi_align
 
-from ait_osd.models.utils.fast_inference import in_pieces
+from ait_osd.models.utils.fast_inference import in_chunks
 from ait_osd.models.utils.precision import full_precision
 from ait_osd.registry import MODELS, TASK_UTILS
 
-Apart = tuple[Tensor, Tensor]
+BackboneFeatures = tuple[Tensor, Tensor]
 """The backbone's features of target and query, before the neck has mixed them."""
 
 
-class Drawn(NamedTuple):
+class SamplingResult(NamedTuple):
     """The R RoIs that a pair is trained on."""
 
     rois: Tensor  # (R, 4)
     objects: Tensor  # (R,) True on an object of any seen class
     matches: Tensor  # (R,) True on one of the query's class
     overlaps: Tensor  # (R,) the IoU with the nearest object
-    goals: Tensor  # (R, 4) the deltas that lead to an RoI's object
+    bbox_targets: Tensor  # (R, 4) the deltas that lead to an RoI's object
 
 
 @MODELS.register_module()
@@ -74,42 +74,51 @@ class SiameseRoIHead(BaseModule):
 
     def classify(self, proposals: Tensor, query: Tensor) -> tuple[Tensor, Tensor]:
         """From what `translate` returns to the logits (B, R, 2) and the proposals' embeddings (B, R, D)."""
-        p = in_pieces(partial(self._embed, self.proposal_attention), proposals).unflatten(0, (len(query), -1))
+        p = in_chunks(partial(self._embed, self.proposal_attention), proposals).unflatten(0, (len(query), -1))
         q = self._embed(self.query_attention, query)[:, None]
         with full_precision(p):
             return self.fc_cls(self.fc_proposal(p) + self.fc_query(q)), p
 
-    def score(self, target: Tensor, query: Tensor, rois: Tensor, apart: Apart) -> tuple[Tensor, Tensor]:
+    def score(self, target: Tensor, query: Tensor, rois: Tensor, unmixed: BackboneFeatures) -> tuple[Tensor, Tensor]:
         """Scores (B, R) and box deltas (B, R, 4)."""
         logits, deltas = self(target, query, rois)
         return logits.softmax(-1)[..., 1], deltas
 
     def loss(
-        self, target: Tensor, query: Tensor, proposals: Sequence[Tensor], samples: Sequence[DetDataSample], apart: Apart
+        self,
+        target: Tensor,
+        query: Tensor,
+        proposals: Sequence[Tensor],
+        samples: Sequence[DetDataSample],
+        unmixed: BackboneFeatures,
     ) -> dict[str, Tensor]:
         """The class, box and ranking losses of a batch of pairs."""
-        drawn = self.sample_batch(proposals, samples)
-        labels, goals = drawn.matches.long(), drawn.goals
-        logits, deltas = self(target, query, drawn.rois)
+        sampled = self.sample_batch(proposals, samples)
+        labels, bbox_targets = sampled.matches.long(), sampled.bbox_targets
+        logits, deltas = self(target, query, sampled.rois)
         losses = {
             "loss_cls": self.loss_cls(logits.flatten(0, 1), labels.flatten()),
-            "loss_bbox": self.loss_bbox(deltas, goals, labels[..., None].expand_as(goals), avg_factor=labels.numel()),
+            "loss_bbox": self.loss_bbox(
+                deltas, bbox_targets, labels[..., None].expand_as(bbox_targets), avg_factor=labels.numel()
+            ),
         }
         return losses | ({"loss_rank": self.loss_rank(logits.softmax(-1)[..., 1], labels)} if self.loss_rank else {})
 
-    def predict(self, target: Tensor, query: Tensor, proposals: list[Tensor], apart: Apart) -> list[InstanceData]:
+    def predict(
+        self, target: Tensor, query: Tensor, proposals: list[Tensor], unmixed: BackboneFeatures
+    ) -> list[InstanceData]:
         """Each pair's refined `bboxes` and their `scores`, unclipped and before NMS."""
         rois = pad_sequence(proposals, batch_first=True)
         if not rois.numel():
             return [InstanceData(bboxes=boxes, scores=boxes[:, 0]) for boxes in proposals]
-        scores, deltas = self.score(target, query, rois, apart)
+        scores, deltas = self.score(target, query, rois, unmixed)
         boxes = self.bbox_coder.decode(rois.flatten(0, 1), deltas.flatten(0, 1)).view_as(rois)
         return [InstanceData(bboxes=boxes[i], scores=scores[i])[: len(real)] for i, real in enumerate(proposals)]
 
-    def sample_batch(self, proposals: Sequence[Tensor], samples: Sequence[DetDataSample]) -> Drawn:
-        return Drawn(*map(torch.stack, zip(*map(self.sample, proposals, samples), strict=True)))
+    def sample_batch(self, proposals: Sequence[Tensor], samples: Sequence[DetDataSample]) -> SamplingResult:
+        return SamplingResult(*map(torch.stack, zip(*map(self.sample, proposals, samples), strict=True)))
 
-    def sample(self, proposals: Tensor, sample: DetDataSample) -> Drawn:
+    def sample(self, proposals: Tensor, sample: DetDataSample) -> SamplingResult:
         """Draw one pair's RoIs.
 
         Objects of every seen class share the foreground quota. Those of another class than the query's are no
@@ -123,12 +132,14 @@ class SiameseRoIHead(BaseModule):
         count = self.train_cfg.num_rois
         objects = objects[torch.randperm(len(objects))[: round(count * self.train_cfg.object_fraction)]]
         rest = next((kind for kind in (background, objects) if len(kind)), torch.arange(len(boxes)).to(objects))
-        drawn = torch.cat([objects, rest[torch.randint(len(rest), (count - len(objects),))]])
+        sampled = torch.cat([objects, rest[torch.randint(len(rest), (count - len(objects),))]])
 
-        rois, owners = boxes[drawn], assigned.gt_inds[drawn] - 1
-        goals, owned = torch.zeros_like(rois), owners >= 0
-        goals[owned] = self.bbox_coder.encode(rois[owned], truth.bboxes[owners[owned]])
-        return Drawn(rois, owned, assigned.labels[drawn] == sample.query_label, assigned.max_overlaps[drawn], goals)
+        rois, owners = boxes[sampled], assigned.gt_inds[sampled] - 1
+        bbox_targets, owned = torch.zeros_like(rois), owners >= 0
+        bbox_targets[owned] = self.bbox_coder.encode(rois[owned], truth.bboxes[owners[owned]])
+        return SamplingResult(
+            rois, owned, assigned.labels[sampled] == sample.query_label, assigned.max_overlaps[sampled], bbox_targets
+        )
 
     def translate(self, target: Tensor, query: Tensor, rois: Tensor) -> tuple[Tensor, Tensor]:
         """The features of the proposals (B * R, C, h, w) and of the query, as the `relation` leaves them."""

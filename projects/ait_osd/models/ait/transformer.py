@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from ait_osd.errors import InputError
 from ait_osd.models.ait.spa import SelectiveParallelAttention
 from ait_osd.models.ait.tokens import to_map, to_tokens
-from ait_osd.models.utils.fast_inference import in_pieces
+from ait_osd.models.utils.fast_inference import in_chunks
 from ait_osd.registry import MODELS
 
 Pool = Callable[[Tensor], Tensor]
@@ -61,7 +61,7 @@ class AdaptiveImageTransformer(nn.Module):
         # Up to the cross-attention, the decoder is the same for all proposals of a pair.
         tokens = self.query_positions(self.query_in(to_tokens(query)))
         tokens = self.decoder_attention(tokens, tokens, causal=self.causal)
-        translated = in_pieces(partial(self._translate, tokens[:, None]), proposals, dim=1)
+        translated = in_chunks(partial(self._translate, tokens[:, None]), proposals, dim=1)
         translated = to_map(translated.flatten(0, 1), query)
         if not self.skip:
             return translated, query

@@ -14,7 +14,7 @@ class Dino(Pretrained):
         tokens = self.network(pixel_values=self.normalise(images)).last_hidden_state
         return tokens[:, 1:].float().unflatten(1, (images.shape[2] // self.network.config.patch_size, -1))
 
-    def read(self, image: Tensor, cells: int) -> Tensor:
+    def feature_grid(self, image: Tensor, cells: int) -> Tensor:
         """(rows, columns, D) for one image, in about `cells` square cells, whatever its size and shape."""
         rows = min(max(round((cells * image.shape[1] / image.shape[2]) ** 0.5), 1), cells)
         patch = self.network.config.patch_size

@@ -1,4 +1,4 @@
-"""OWL-ViT's vision side as a proposer: a box and an embedding for each patch (Minderer et al., 2022)."""
+"""OWL-ViT's vision side: a box and an embedding for each patch (Minderer et al., 2022)."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -9,11 +9,9 @@ from torch.nn.functional import elu, normalize
 from torchvision.ops import box_convert
 
 from ait_osd.models.pretrained.base import Pretrained
-from ait_osd.models.propose_match.parts import Proposals
 from ait_osd.models.utils.hub import model_file
-from ait_osd.models.utils.preprocessing import stretch
-from ait_osd.registry import MODELS
 
+OWL_VIT = "google/owlvit-base-patch32"
 _TYPICAL_COSINE = 0.4  # between an object's embedding and that of its name
 
 
@@ -30,8 +28,7 @@ class OwlBoxes(NamedTuple):
         return (_TYPICAL_COSINE + self.shift) * self.scale
 
 
-@MODELS.register_module()
-class OwlProposer(Pretrained):
+class OwlViT(Pretrained):
     architecture = "OwlViTForObjectDetection"
     pixel_statistics = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
 
@@ -43,16 +40,6 @@ class OwlProposer(Pretrained):
     @property
     def input_size(self) -> int:
         return self.network.config.vision_config.image_size
-
-    @property
-    def capacity(self) -> int:
-        return len(self.network.box_bias) // 10  # from here on, neighbours compete for a patch
-
-    def propose(self, image: Tensor) -> Proposals:
-        size = self.input_size
-        found = OwlBoxes(*(values[0] for values in self(stretch(image, size, size)[None])))
-        boxes = found.boxes * found.boxes.new_tensor([image.shape[2], image.shape[1]] * 2)
-        return Proposals(image, boxes, found.objectness_logits().sigmoid(), found)
 
     def forward(self, images: Tensor) -> OwlBoxes:
         """Read square uint8 images, of the network's own size or a smaller multiple of its patch size."""

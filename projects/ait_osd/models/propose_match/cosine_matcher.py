@@ -16,6 +16,8 @@ class CosineMatcher(nn.Module):
     A proposal that is nearer to a negative example than to every positive one scores 0.
     """
 
+    needs_image = False
+
     def __init__(self, min_cosine: float = 0.7, min_objectness: float = 0.5) -> None:
         super().__init__()
         self.min_cosine, self.min_objectness = min_cosine, min_objectness

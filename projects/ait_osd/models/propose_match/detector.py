@@ -1,7 +1,8 @@
 """The propose-and-match detector: the image is read without the query, which then only picks among proposals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from inspect import signature
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ from ait_osd.errors import InputError
 from ait_osd.models.base import OneShotDetector
 from ait_osd.models.checkpoint import load_trained
 from ait_osd.models.propose_match.parts import Embedder, MaskHead, Matcher, Proposals, Proposer
+from ait_osd.models.utils.weights import pretrained_weights
 from ait_osd.registry import MODELS
 from ait_osd.structures.masks import paste_masks
 from ait_osd.structures.patch import Patch
@@ -30,7 +32,7 @@ class Target:
     mask_logits: dict[int, Tensor] = field(default_factory=dict)
 
 
-@MODELS.register_module()
+@MODELS.register_module(["ProposeAndMatch", "OpenProposeAndMatch"])  # checkpoints have both names
 class ProposeAndMatch(BaseModel, OneShotDetector):
     """Joins parts that are trained apart. Each is a module, a config, or the path of a checkpoint.
 
@@ -39,19 +41,26 @@ class ProposeAndMatch(BaseModel, OneShotDetector):
 
     def __init__(self, proposer: Part, embedder: Part, matcher: Part, mask_head: Part | None = None) -> None:
         super().__init__()
-        self._untrained: list[Any] = []
-        self.proposer: Proposer = self._build(proposer, "proposer", "propose")
-        self.embedder: Embedder = self._build(embedder, "embedder", "embed_proposals")
-        self.matcher: Matcher = self._build(matcher, "matcher", "match")
-        self.mask_head: MaskHead | None = self._build(mask_head, "mask_head", "segment") if mask_head else None
+        self.encoder_config, self._untrained = str([proposer, embedder]), list[Any]()
+        self.proposer: Proposer = self._build(proposer, Proposer)
+        self.embedder: Embedder = self._build(embedder, Embedder)
+        self.matcher: Matcher = self._build(matcher, Matcher)
+        self.mask_head: MaskHead | None = self._build(mask_head, MaskHead) if mask_head else None
+        self.calibrated = getattr(self.matcher, "calibrated", False)
 
     def init_pretrained(self) -> None:
         """Load the pretrained weights of each part that did not come from a checkpoint."""
         for part in self._untrained:
+            if not hasattr(part, "init_pretrained"):
+                raise InputError(f"{type(part).__name__} has weights, but no init_pretrained(). Give a checkpoint.")
             part.init_pretrained()
 
-    def forward(self, *args: Any, **kwargs: Any) -> None:
-        raise InputError("ProposeAndMatch is not trained as a whole. Train its parts with their own configs.")
+    def forward(self, *items: Any, mode: str = "loss") -> dict[str, Tensor]:  # type: ignore[override]
+        """Only a matcher is trained in place, on the frozen features of the other parts."""
+        if not hasattr(self.matcher, "loss"):
+            raise InputError("This ProposeAndMatch is not trained as a whole. Train its parts with their own configs.")
+        losses = list(map(self.matcher.loss, items))
+        return {name: torch.stack([terms[name] for terms in losses]) for name in losses[0]}
 
     @property
     def input_size(self) -> int:
@@ -65,6 +74,12 @@ class ProposeAndMatch(BaseModel, OneShotDetector):
     def usual_threshold(self) -> float | None:
         return getattr(self.matcher, "threshold", None)
 
+    def encoder_identity(self) -> str | None:
+        return getattr(self.embedder, "encoder_identity", None)
+
+    def encoder_weights(self) -> list[str]:
+        return pretrained_weights(self.embedder)
+
     def encode_query(self, patches: Sequence[Patch]) -> list[Tensor]:
         return list(self.embedder.embed_examples(patches))
 
@@ -72,13 +87,25 @@ class ProposeAndMatch(BaseModel, OneShotDetector):
         return [Target(found, self.embedder.embed_proposals(found)) for found in map(self.proposer.propose, images)]
 
     def match(self, target: Target, queries: Sequence[Query]) -> list[InstanceData]:
+        if hasattr(self.matcher, "match_all"):
+            answers = self.matcher.match_all(target.proposals, target.embeddings, queries)
+        else:
+            answers = [self.matcher.match(target.proposals, target.embeddings, query) for query in queries]
         results = []
-        for query in queries:
-            scores, accepted = self.matcher.match(target.proposals, target.embeddings, query)
-            scores, order = scores.sort(descending=True, stable=True)
-            boxes = target.proposals.boxes[order]
-            results.append(InstanceData(bboxes=boxes, scores=scores, accepted=accepted[order], proposal=order))
+        for scores, accepted in answers:
+            order = scores.argsort(descending=True, stable=True)
+            if self.calibrated:  # a probability of 0 rules a proposal out
+                order = order[: int(scores.count_nonzero())]
+            found = InstanceData(bboxes=target.proposals.boxes[order], scores=scores[order], accepted=accepted[order])
+            if not self._is_promptable:
+                found.proposal = order
+            results.append(found)
         return results
+
+    def with_image(self, target: Target, image: Tensor | None) -> Target:
+        if getattr(self.matcher, "needs_image", True):
+            return target
+        return replace(target, proposals=replace(target.proposals, image=image))
 
     def check_can_segment(self) -> None:
         self._segmenter().check_trained()
@@ -86,22 +113,34 @@ class ProposeAndMatch(BaseModel, OneShotDetector):
     def segment(self, target: Target, instances: InstanceData) -> Tensor:
         """A pixel that several accepted instances claim goes to the one with the highest logit."""
         self.check_can_segment()
-        wanted, rows = instances.proposal.unique(return_inverse=True)  # two names can share a proposal
+        if self._is_promptable:
+            boxes, rows = instances.bboxes.unique(dim=0, return_inverse=True)  # two names can share a box
+            target, wanted = Target(replace(target.proposals, boxes=boxes), target.embeddings), torch.arange(len(boxes))
+        else:
+            wanted, rows = instances.proposal.unique(return_inverse=True)
         if new := sorted({*wanted.tolist()} - target.mask_logits.keys()):
             target.mask_logits.update(zip(new, self._segmenter().segment(target.proposals, new), strict=True))
         maps = [target.mask_logits[index] for index in wanted.tolist()]
         logits = torch.stack(maps) if maps else target.proposals.boxes.new_empty(0, 1, 1)
-        return paste_masks(logits, target.proposals.image.shape[1:], rivals={*rows[instances.accepted].tolist()})[rows]
+        return paste_masks(logits, target.proposals.size[::-1], exclusive={*rows[instances.accepted].tolist()})[rows]
+
+    @property
+    def _is_promptable(self) -> bool:
+        return getattr(self.mask_head, "promptable", False)
 
     def _segmenter(self) -> MaskHead:
         if (head := self.mask_head or getattr(self.proposer, "mask_head", None)) is None:
             raise InputError("This model has no mask head. Give it a proposer that has one: see docs/detr_siamese.md.")
         return head
 
-    def _build(self, part: Part, role: str, method: str) -> Any:
-        module = load_trained(part) if isinstance(part, str) else MODELS.build(part) if isinstance(part, dict) else part
-        if not hasattr(module, method):
-            raise InputError(f"A {type(module).__name__} cannot be the {role}.")
+    def _build(self, part: Part, protocol: Any) -> Any:
+        module = load_trained(part) if isinstance(part, str) else part
+        if isinstance(module, dict):
+            kind = MODELS.get(module["type"]) if isinstance(module["type"], str) else module["type"]
+            takes_proposer = protocol is Embedder and kind and "proposer" in signature(kind).parameters
+            module = MODELS.build(module, default_args={"proposer": self.proposer} if takes_proposer else None)
+        if not isinstance(module, protocol):
+            raise InputError(f"A {type(module).__name__} cannot be the {protocol.__name__}: it lacks a method of one.")
         if not isinstance(part, str) and list(module.parameters()):
             self._untrained.append(module)
         return module

@@ -1,8 +1,11 @@
-"""What `ProposeAndMatch` asks of its four parts. Each is a registered `nn.Module`."""
+"""What `ProposeAndMatch` asks of its four parts. Each is a registered `nn.Module`.
+
+A part with weights also has `init_pretrained()`, which loads them where no checkpoint is given.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from torch import Tensor
 
@@ -12,21 +15,32 @@ from ait_osd.structures.query import Query
 
 @dataclass
 class Proposals:
-    """The N things in an image that could be an object of any kind.
+    """The N regions of an image that could be an object of any kind.
 
     Attributes:
-        image: (3, H, W) uint8 RGB, as given.
+        image: (3, H, W) uint8 RGB, as given. A matcher that does not need it may get None.
         boxes: (N, 4) as (x0, y0, x1, y1) in its pixels.
         objectness: (N,) in [0, 1].
         features: Whatever else the proposer leaves for the parts that are made to work with it.
+        size: The image's (width, height).
     """
 
-    image: Tensor
+    image: Any
     boxes: Tensor
     objectness: Tensor
     features: Any = None
+    size: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.size = self.size or tuple(self.image.shape[:0:-1])
+
+    @property
+    def relative_boxes(self) -> Tensor:
+        """In fractions of the image."""
+        return self.boxes / self.boxes.new_tensor(self.size * 2)
 
 
+@runtime_checkable
 class Proposer(Protocol):
     """It may also state the detector's `input_size` and `capacity`."""
 
@@ -34,7 +48,10 @@ class Proposer(Protocol):
         """Find the candidates, knowing nothing of the query."""
 
 
+@runtime_checkable
 class Embedder(Protocol):
+    """If its constructor has an argument `proposer`, it gets that part. It may state the `encoder_identity`."""
+
     def embed_examples(self, patches: Sequence[Patch]) -> Tensor:
         """(len(patches), D)."""
 
@@ -42,12 +59,21 @@ class Embedder(Protocol):
         """(N, D)."""
 
 
+@runtime_checkable
 class Matcher(Protocol):
+    """It may also state its `threshold`, that it is `calibrated`, and `needs_image = False`.
+
+    One that shares work among queries can add `match_all(proposals, embeddings, queries)`, which lists the results.
+    """
+
     def match(self, proposals: Proposals, embeddings: Tensor, query: Query) -> tuple[Tensor, Tensor]:
         """Each proposal's score in [0, 1], and whether it is a match. Both are (N,)."""
 
 
+@runtime_checkable
 class MaskHead(Protocol):
+    """If it states `promptable = True`, it takes any boxes as proposals, such as those that a person drew."""
+
     def check_trained(self) -> None:
         """Raise if its masks would be noise."""
 

@@ -12,10 +12,10 @@ from torch import Tensor, nn
 from ait_osd.models.utils.precision import use_channels_last
 
 _Model = TypeVar("_Model", bound=nn.Module)
-_PIECE = 32
+_CHUNK = 32
 
 
-def with_folded_norms(model: _Model) -> _Model:
+def with_fused_norms(model: _Model) -> _Model:
     """`model` for inference: a copy in which each ResNet's BatchNorm is part of the convolution before it."""
     if not _foldable(model):
         return model
@@ -25,7 +25,7 @@ def with_folded_norms(model: _Model) -> _Model:
     return model
 
 
-def in_pieces(function: Callable[[Tensor], Tensor], items: Tensor, dim: int = 0) -> Tensor:
+def in_chunks(function: Callable[[Tensor], Tensor], items: Tensor, dim: int = 0) -> Tensor:
     """Apply a `function` that treats the items along `dim` independently.
 
     On a CPU, small intermediate results stay in the cache, and the allocator reuses their memory. It hands large
@@ -33,7 +33,7 @@ def in_pieces(function: Callable[[Tensor], Tensor], items: Tensor, dim: int = 0)
     """
     if torch.is_grad_enabled() or not items.is_cpu:
         return function(items)
-    return torch.cat([function(piece) for piece in items.split(_PIECE, dim)], dim)
+    return torch.cat([function(piece) for piece in items.split(_CHUNK, dim)], dim)
 
 
 def _foldable(model: nn.Module) -> list[nn.Module]:

@@ -45,12 +45,12 @@ def weights_digest(module: nn.Module) -> str:
     return digest.hexdigest()
 
 
-def pretrained_weights(module: nn.Module) -> list[str]:
+def pretrained_weights(module: Any) -> list[str]:
     """The `weights_id` of each frozen network in `module`. These are not in its state dict."""
     return [str(part.weights_id) for part in module.modules() if hasattr(type(part), "weights_id")]
 
 
-def fill(module: nn.Module, weights: Mapping[str, Tensor], source: str | PathLike) -> None:
+def load_weights(module: nn.Module, weights: Mapping[str, Tensor], source: str | PathLike) -> None:
     """Load all of `module` from `weights`, which may hold more. Nothing stays random unnoticed."""
     wanted = {key: value for key, value in module.state_dict().items() if not key.endswith("num_batches_tracked")}
     unfit = [key for key, value in wanted.items() if key not in weights or weights[key].shape != value.shape]

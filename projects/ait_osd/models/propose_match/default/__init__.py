@@ -1,9 +1,9 @@
-"""The default model, which needs no training: OWL-ViT proposes, DINOv2 helps to describe, SAM 2.1 segments."""
+"""The default model's parts: OWL-ViT proposes, DINOv2 helps to describe, a small matcher decides, SAM 2.1 segments."""
 
-from ait_osd.models.pretrained.owl import OwlProposer
-from ait_osd.models.pretrained.sam import SamMaskHead
-from ait_osd.models.propose_match.default.detector import OpenProposeAndMatch
+from ait_osd.models.propose_match.default import training
 from ait_osd.models.propose_match.default.embedder import OwlDinoEmbedder
+from ait_osd.models.propose_match.default.mask_head import SamMaskHead
 from ait_osd.models.propose_match.default.matcher import LearnedMatcher
+from ait_osd.models.propose_match.default.proposer import OwlProposer
 
-__all__ = ["LearnedMatcher", "OpenProposeAndMatch", "OwlDinoEmbedder", "OwlProposer", "SamMaskHead"]
+__all__ = ["LearnedMatcher", "OwlDinoEmbedder", "OwlProposer", "SamMaskHead", "training"]

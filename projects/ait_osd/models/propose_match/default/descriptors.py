@@ -8,6 +8,7 @@ from torchvision.ops import box_iou
 
 COLOUR_LEVELS = 4
 OWL_WIDTH = 512
+_IOU_WEIGHT = 10  # a tenth of IoU counts as much as one logit of objectness
 MIN_OVERLAP = 0.5
 """A proposal stands for a box from this IoU on."""
 
@@ -32,16 +33,16 @@ class Descriptors(NamedTuple):
         return cls(*packed.tensor_split([1, 2, 3, 4, 5, 5 + COLOUR_LEVELS**3, 5 + COLOUR_LEVELS**3 + OWL_WIDTH], -1))
 
 
-def shares_of(box: Tensor, boxes: Tensor, objectness_logits: Tensor) -> tuple[Tensor, Tensor]:
-    """How much each of N proposals has to say about `box`, summing to 1, and the IoU of each with it."""
-    overlap = box_iou(box[None].to(boxes), boxes)[0]
-    return (10 * overlap + objectness_logits).softmax(0), overlap
+def proposal_weights(boxes: Tensor, proposals: Tensor, objectness_logits: Tensor) -> tuple[Tensor, Tensor]:
+    """(M, N): the weight of each of N `proposals` in describing each of M `boxes`, and their IoU."""
+    iou = box_iou(boxes.to(proposals), proposals)
+    return (_IOU_WEIGHT * iou + objectness_logits).softmax(1), iou
 
 
 def example_in_scene(box: Tensor, boxes: Tensor, objectness: Tensor, embeddings: Tensor) -> Tensor | None:
     """Describe what is in `box` by the proposals of its own picture. None if no proposal stands for it."""
-    shares, overlap = shares_of(box, boxes, objectness.logit(1e-6))
-    if overlap.max() < MIN_OVERLAP:
+    [weights], [iou] = proposal_weights(box[None], boxes, objectness.logit(1e-6))
+    if iou.max() < MIN_OVERLAP:
         return None
-    shares = shares * (overlap >= MIN_OVERLAP)
-    return shares / shares.sum() @ embeddings
+    weights = weights * (iou >= MIN_OVERLAP)
+    return weights / weights.sum() @ embeddings

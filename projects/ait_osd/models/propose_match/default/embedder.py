@@ -1,15 +1,23 @@
 """Describes proposals and examples by OWL-ViT's embedding, DINOv2's features and their colours."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from ait_osd.models.pretrained.dino import Dino
-from ait_osd.models.pretrained.owl import OwlBoxes, OwlProposer
-from ait_osd.models.propose_match.default.descriptors import COLOUR_LEVELS, Descriptors, example_in_scene, shares_of
-from ait_osd.models.propose_match.parts import Proposals
+from ait_osd.models.pretrained.owl import OWL_VIT, OwlBoxes
+from ait_osd.models.propose_match.default.descriptors import (
+    COLOUR_LEVELS,
+    Descriptors,
+    example_in_scene,
+    proposal_weights,
+)
+from ait_osd.models.propose_match.default.proposer import OwlProposer
+from ait_osd.models.propose_match.parts import Proposals, Proposer
+from ait_osd.models.utils.precision import full_precision
 from ait_osd.models.utils.preprocessing import mirrored_views, stretch
 from ait_osd.registry import MODELS
 from ait_osd.structures.patch import Patch
@@ -22,6 +30,8 @@ class OwlDinoEmbedder(nn.Module):
     """An example with a box is described as a proposal in its scene, and a bare crop from several views.
 
     Args:
+        proposer: If that is OWL-ViT, its embeddings are reused. Any other's boxes are described by the nearest of
+            OWL-ViT's own.
         source: DINOv2, as a hub name or a folder.
         cells: How many DINOv2 patches cover a target.
         owl_views: For each view of a bare crop, the canvas's side and the share of it that the crop spans.
@@ -31,7 +41,7 @@ class OwlDinoEmbedder(nn.Module):
 
     def __init__(
         self,
-        proposer: OwlProposer,
+        proposer: Proposer,
         source: str,
         cells: int = 1024,
         owl_views: Sequence[tuple[int, float]] = ((256, 1.0), (320, 0.65)),
@@ -40,22 +50,33 @@ class OwlDinoEmbedder(nn.Module):
         reduced_precision: bool = True,
     ) -> None:
         super().__init__()
-        self.owl, self.dino = proposer, Dino(source, reduced_precision)
+        self.owl = proposer if isinstance(proposer, OwlProposer) else OwlProposer(OWL_VIT, reduced_precision)
+        self.dino = Dino(source, reduced_precision)
         self.cells, self.owl_views, self.dino_view, self.context = cells, owl_views, dino_view, context
 
+    @property
+    def encoder_identity(self) -> str:
+        """Queries do not depend on the matcher, so they outlive its fine-tuning."""
+        return " + ".join(Path(network.source).name for network in (self.owl, self.dino))
+
     def embed_proposals(self, proposals: Proposals) -> Tensor:
-        owl: OwlBoxes = proposals.features
-        dino = pool(self.dino.read(proposals.image, self.cells), owl.boxes)
-        colour = pool(colour_bins(proposals.image).to(dino.device), owl.boxes)
+        with full_precision(self.owl.mean):  # each network chooses its own
+            owl = proposals.features if isinstance(proposals.features, OwlBoxes) else self._nearest_owl(proposals)
+            dino = pool(self.dino.feature_grid(proposals.image, self.cells), owl.boxes)
+            colour = pool(colour_bins(proposals.image).to(dino.device), owl.boxes)
         geometry = _geometry(proposals.boxes[:, 2:] - proposals.boxes[:, :2], in_scene=True)
         shift, scale = owl.shift[:, None], owl.scale[:, None]
         return Descriptors(shift, scale, *geometry, colour, owl.embeddings, normalize(dino)).pack()
 
     def embed_examples(self, patches: Sequence[Patch]) -> Tensor:
-        examples = (self._in_scene(patch) for patch in patches)
-        return torch.stack(
-            [self._bare(patch.crop()) if seen is None else seen for patch, seen in zip(patches, examples, strict=True)]
-        )
+        with full_precision(self.owl.mean):
+            pairs = ((patch, self._in_scene(patch)) for patch in patches)
+            return torch.stack([self._bare(patch.crop()) if seen is None else seen for patch, seen in pairs])
+
+    def _nearest_owl(self, proposals: Proposals) -> OwlBoxes:
+        own, boxes = self.owl.propose(proposals.image).features, proposals.relative_boxes
+        weights, _ = proposal_weights(boxes, own.boxes, own.objectness_logits())
+        return OwlBoxes(boxes, normalize(weights @ own.embeddings), weights @ own.shift, weights @ own.scale)
 
     def _in_scene(self, patch: Patch) -> Tensor | None:
         if patch.box is None or patch.crop().shape == patch.image.shape:
@@ -73,7 +94,7 @@ class OwlDinoEmbedder(nn.Module):
             for found in map(OwlBoxes._make, zip(*self.owl(views), strict=True)):
                 logits = found.objectness_logits()
                 values = torch.column_stack([logits, found.shift, found.scale, found.embeddings])
-                readings.append(shares_of(box, found.boxes, logits)[0] @ values)
+                readings.append(proposal_weights(box[None], found.boxes, logits)[0][0] @ values)
         views = torch.stack(readings)  # the view in which it looks most like an object counts most
         shift, scale, owl = (views[:, 0].softmax(0) @ views[:, 1:])[None].tensor_split([1, 2], 1)
 

@@ -1,129 +1,146 @@
-"""From descriptors to class-blind numbers: how alike a proposal and a query are, never what either of them is."""
+"""The matcher's inputs. They say how alike a proposal and a query are, and never what class either is of.
+
+The weights depend on each feature's position and scale. The factors and offsets bring a feature to about [-1, 3].
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 from torch.nn.utils.rnn import pad_sequence
-from torchvision.ops import box_area
 
 from ait_osd.models.propose_match.default.descriptors import Descriptors
 from ait_osd.models.propose_match.default.vocabulary import Vocabulary
+from ait_osd.structures.boxes import box_areas, box_overlaps
 
-SIMILARITIES = 7
-TRAITS = 6
-EVIDENCE = 4 * SIMILARITIES + 2 * TRAITS + 5
-RELATIONS = 6
-_SHARPNESS = 40  # of the distribution over names
+NUM_SIMILARITIES = 7
+NUM_ATTRIBUTES = 6
+NUM_FEATURES = 4 * NUM_SIMILARITIES + 2 * NUM_ATTRIBUTES + 5
+NUM_RELATIONS = 6
+_NAME_LOGIT_SCALE = 40  # from the cosine to a name to its logit
+_MAX_LOG_SIZE = 5  # beyond about 150 pixels, an example shows no more detail
+_MAX_LOG_ASPECT_GAP = 3
+_MAX_COUNT = 8  # more examples than this make a query no surer
+_BORDER = 0.01  # a box this near to the image's edge may be cut off
 
 
-@dataclass
-class Things:
-    """M descriptors, ready to be compared.
+class Attributes(NamedTuple):
+    objectness: Tensor
+    best_name_cosine: Tensor
+    name_confidence: Tensor
+    view_agreement: Tensor  # a mean of unit vectors is the shorter, the more they differ
+    size: Tensor  # of an example in pixels, and of a proposal relative to its image
+    context: Tensor  # whether an example was seen in its scene, or a proposal touches the border
+
+
+class RegionFeatures:
+    """M packed descriptors, ready to be compared.
 
     Two embeddings of one class differ in pose, size and setting, but point to the same names. So each is also read as
-    a distribution over a vocabulary, which covers most everyday things and is vague about the rest.
+    a distribution over a vocabulary, which covers most everyday objects and is vague about the rest.
+
+    Attributes:
+        descriptors: With vectors of unit length.
+        names: (M, names), the root of that distribution, so that a dot product is a Bhattacharyya coefficient.
+        attributes: (M, 1) each: how much of an object it is, how well it can be named and how well it was seen.
     """
 
-    described: Descriptors  # with vectors of unit length
-    name_cosines: Tensor  # (M, names)
-    names: Tensor  # (M, names): the root of the distribution, so that a dot product is a Bhattacharyya coefficient
-    traits: Tensor  # (M, TRAITS): how much of an object it is, how well it can be named and how well it was seen
-
-    @classmethod
-    def of(cls, packed: Tensor, vocabulary: Vocabulary, examples: bool = True) -> "Things":
+    def __init__(self, packed: Tensor, vocabulary: Vocabulary, are_examples: bool = True) -> None:
         raw = Descriptors.unpack(packed)
-        owl, coherence = normalize(raw.owl), raw.owl.norm(dim=1, keepdim=True)
-        described = raw._replace(owl=owl, dino=normalize(raw.dino), colour=normalize(raw.colour.sqrt()))
-        cosines = votes = owl @ vocabulary.names.T
-        if examples:
-            votes = normalize(owl + vocabulary.second_opinion(described.dino)) @ vocabulary.names.T
-        # In place, here and in `Scene`: fresh memory for each step would take longer than the arithmetic.
-        names = votes.mul(_SHARPNESS / 2).exp_()
-        names /= names.norm(dim=1, keepdim=True)
-        best = cosines.amax(1, keepdim=True)
-        objectness = (best + raw.shift) * raw.scale
-        size = raw.size.clamp(max=5) - 4
-        traits = [objectness / 3 + 1, 8 * best - 3, 2 * names.amax(1, keepdim=True) - 1, 8 * coherence - 7, size]
-        return cls(described, cosines, names, torch.cat([*traits, raw.in_scene], 1))
-
-
-class Scene:
-    """The proposals of one image: N `things` in `boxes`, which are fractions of the image."""
-
-    def __init__(self, things: Things, boxes: Tensor) -> None:
-        self.things, self.boxes = things, boxes
-        described = things.described
-        self._name_scores = (things.name_cosines + described.shift).mul_(described.scale).sigmoid_()
-        self._typical = described.dino.mean(0)
-        self._distinctive = normalize(described.dino - self._typical)
-        self.traits = things.traits.clone()  # a proposal's size is told relative to the image, like all else about it
-        self.traits[:, -2] = box_area(boxes).clamp(min=1e-6).log() / 4 + 1
-        self.traits[:, -1] = ((boxes[:, :2] < 0.01) | (boxes[:, 2:] > 0.99)).any(1)
-
-    def similarities(self, examples: Things) -> Tensor:
-        """(M, N, SIMILARITIES) between M examples and the proposals, each scaled to about [-1, 3]."""
-        theirs, ours = examples.described, self.things.described
-        channels = [
-            4 * theirs.owl @ ours.owl.T - 1,
-            4 * examples.names @ self.things.names.T - 1,
-            (examples.names.square() @ self._name_scores.T + 1e-6).log() / 2 + 3,  # OWL-ViT's score, over all names
-            4 * theirs.dino @ ours.dino.T - 1,
-            4 * normalize(theirs.dino - self._typical) @ self._distinctive.T,
-            4 * theirs.colour @ ours.colour.T - 2,
-            1 - (theirs.aspect - ours.aspect.T).abs().clamp(max=3),
-        ]
-        return torch.stack(channels, -1)
-
-    def evidence(self, queries: Sequence[Tensor], vocabulary: Vocabulary) -> Tensor:
-        """(Q, N, EVIDENCE) for Q queries, each given as its packed examples."""
-        counts = [len(examples) for examples in queries]
-        examples = Things.of(torch.cat(list(queries)), vocabulary)
-        weights, agreement = _consensus(examples, counts)
-        typical = Things.of((weights[:, None] @ pad_sequence(list(queries), batch_first=True))[:, 0], vocabulary)
-
-        to_typical = self.similarities(typical)
-        to_each = self.similarities(examples).split(counts)
-        to_nearest = torch.stack([values.amax(0) for values in to_each])
-        # Being like an example that the others disown is weak evidence.
-        nearest = torch.stack([(values[..., 1] + values[..., 3]).max(0).indices for values in to_each])
-        standing = (weights / weights.amax(1, keepdim=True)).gather(1, nearest)
-
-        centred = to_typical - to_typical.mean(1, keepdim=True)
-        z_scores = centred / (centred.square().mean(1, keepdim=True).sqrt() + 0.01)
-        behind_best = to_typical - to_typical.amax(1, keepdim=True)
-        count = agreement.new_tensor(counts).clamp(max=8).log()
-        of_query = torch.column_stack([typical.traits, count, count > 0, 2 * agreement])
-        shape = (len(queries), len(self.boxes), -1)
-        return torch.cat(
-            [
-                *(to_typical, to_nearest, z_scores / 2, behind_best + 1, standing[..., None]),
-                *(self.traits.expand(shape), of_query[:, None].expand(shape)),
-                self.traits[:, 0].max().expand(*shape[:2], 1),
-            ],
-            -1,
+        self.descriptors = raw._replace(
+            owl=normalize(raw.owl), dino=normalize(raw.dino), colour=normalize(raw.colour.sqrt())
+        )
+        owl = self.descriptors.owl
+        self.name_cosines = cosines = owl @ vocabulary.names.T
+        best_cosine = cosines.amax(1, keepdim=True)
+        if are_examples:
+            cosines = normalize(owl + vocabulary.project_dino(self.descriptors.dino)) @ vocabulary.names.T
+        # In place, here and below: fresh memory for each step would take longer than the arithmetic.
+        self.names = cosines.mul(_NAME_LOGIT_SCALE / 2).exp_()
+        self.names /= self.names.norm(dim=1, keepdim=True)
+        self.attributes = Attributes(
+            objectness=(best_cosine + raw.shift) * raw.scale / 3 + 1,
+            best_name_cosine=8 * best_cosine - 3,
+            name_confidence=2 * self.names.amax(1, keepdim=True) - 1,
+            view_agreement=8 * raw.owl.norm(dim=1, keepdim=True) - 7,
+            size=raw.size.clamp(max=_MAX_LOG_SIZE) - 4,
+            context=raw.in_scene,
         )
 
+
+class ProposalFeatures(RegionFeatures):
+    """The N proposals of one image, whose `boxes` are fractions of it."""
+
+    def __init__(self, boxes: Tensor, embeddings: Tensor, vocabulary: Vocabulary) -> None:
+        super().__init__(embeddings, vocabulary, are_examples=False)
+        self.boxes, self._vocabulary, own = boxes, vocabulary, self.descriptors
+        self._name_scores = (self.name_cosines + own.shift).mul_(own.scale).sigmoid_()
+        self._mean_dino = own.dino.mean(0)
+        self._centred_dino = normalize(own.dino - self._mean_dino)
+        self.attributes = self.attributes._replace(
+            size=box_areas(boxes)[:, None].clamp(min=1e-6).log() / 4 + 1,
+            context=((boxes[:, :2] < _BORDER) | (boxes[:, 2:] > 1 - _BORDER)).any(1, keepdim=True),
+        )
+
+    def similarities(self, examples: RegionFeatures) -> Tensor:
+        """(M, N, NUM_SIMILARITIES) between M examples and the proposals."""
+        theirs, ours = examples.descriptors, self.descriptors
+        channels = {
+            "owl_cosine": 4 * theirs.owl @ ours.owl.T - 1,
+            "name_overlap": 4 * examples.names @ self.names.T - 1,
+            "owl_score_over_names": (examples.names.square() @ self._name_scores.T + 1e-6).log() / 2 + 3,
+            "dino_cosine": 4 * theirs.dino @ ours.dino.T - 1,
+            "centred_dino_cosine": 4 * normalize(theirs.dino - self._mean_dino) @ self._centred_dino.T,
+            "colour_overlap": 4 * theirs.colour @ ours.colour.T - 2,
+            "aspect_match": 1 - (theirs.aspect - ours.aspect.T).abs().clamp(max=_MAX_LOG_ASPECT_GAP),
+        }
+        return torch.stack(list(channels.values()), -1)
+
+    def pair_features(self, queries: Sequence[Tensor]) -> Tensor:
+        """(Q, N, NUM_FEATURES) for Q queries, each given as its packed examples."""
+        counts = [len(examples) for examples in queries]
+        examples = RegionFeatures(torch.cat(list(queries)), self._vocabulary)
+        weights, agreement = _example_weights(examples, counts)
+        means = (weights[:, None] @ pad_sequence(list(queries), batch_first=True))[:, 0]
+        prototypes = RegionFeatures(means, self._vocabulary)
+
+        to_prototype, to_examples = self.similarities(prototypes), self.similarities(examples).split(counts)
+        centred = to_prototype - to_prototype.mean(1, keepdim=True)
+        channels = (values.unbind(-1) for values in to_examples)
+        nearest = torch.stack([(names + dino).max(0).indices for _, names, _, dino, *_ in channels])
+        log_count = agreement.new_tensor(counts).clamp(max=_MAX_COUNT).log()[:, None, None]
+        features = {
+            "similarity_to_prototype": to_prototype,
+            "similarity_to_nearest_example": torch.stack([values.amax(0) for values in to_examples]),
+            "z_score_in_image": centred / (centred.square().mean(1, keepdim=True).sqrt() + 0.01) / 2,
+            "gap_to_best_in_image": to_prototype - to_prototype.amax(1, keepdim=True) + 1,
+            "weight_of_nearest_example": (weights / weights.amax(1, keepdim=True)).gather(1, nearest)[..., None],
+            "proposal_attributes": torch.cat(self.attributes, 1),
+            "query_attributes": torch.cat(prototypes.attributes, 1)[:, None],
+            "example_count": log_count,
+            "has_several_examples": log_count > 0,
+            "example_agreement": 2 * agreement[:, None, None],
+            "best_objectness_in_image": self.attributes.objectness.amax(0),
+        }
+        return torch.cat([values.expand(len(queries), len(self.boxes), -1) for values in features.values()], -1)
+
     def relations(self, indices: Tensor) -> Tensor:
-        """(K, K, RELATIONS) among K proposals: their IoU, how much of each the other covers, and their likeness."""
-        boxes, described = self.boxes[indices], self.things.described
-        corners = boxes[:, None, :2].maximum(boxes[:, :2]), boxes[:, None, 2:].minimum(boxes[:, 2:])
-        common, area = (corners[1] - corners[0]).clamp(min=0).prod(-1), box_area(boxes).clamp(min=1e-9)
-        vectors = (values[indices] for values in (described.owl, self.things.names, described.dino))
-        geometry = [common / (area[:, None] + area - common), common / area[:, None], common / area]
-        return torch.stack(geometry + [values @ values.T for values in vectors], -1)
+        """(K, K, NUM_RELATIONS) among K proposals: their IoU, how much of each the other covers, and three cosines."""
+        boxes = self.boxes[indices]
+        vectors = (values[indices] for values in (self.descriptors.owl, self.names, self.descriptors.dino))
+        return torch.stack([*box_overlaps(boxes[:, None], boxes), *(values @ values.T for values in vectors)], -1)
 
 
-def _consensus(examples: Things, counts: Sequence[int]) -> tuple[Tensor, Tensor]:
-    """Weigh each query's examples by their likeness to its others, so that a wrong one hardly counts.
+def _example_weights(examples: RegionFeatures, counts: Sequence[int]) -> tuple[Tensor, Tensor]:
+    """Weigh each query's examples by their similarity to its others, so that a wrong one hardly counts.
 
-    Returns the weights (Q, most examples), which sum to 1, and each query's mean likeness (Q,), 0 for one example.
+    Returns the weights (Q, most examples), which sum to 1, and each query's mean similarity (Q,), 0 for one example.
     """
-    vectors = torch.cat([examples.names, examples.described.dino], 1) * 0.5**0.5
+    vectors = torch.cat([examples.names, examples.descriptors.dino], 1) * 0.5**0.5
     vectors = pad_sequence(list(vectors.split(list(counts))), batch_first=True)
     own = vectors.square().sum(-1)  # 1 for an example and 0 for padding
-    likeness = ((vectors @ vectors.sum(1)[..., None])[..., 0] - own) / (own.sum(1, keepdim=True) - 1).clamp(min=1)
-    weights = normalize(own * likeness.clamp(min=0.01).square(), p=1)
-    return weights, (weights * likeness).sum(1)
+    similarity = ((vectors @ vectors.sum(1)[..., None])[..., 0] - own) / (own.sum(1, keepdim=True) - 1).clamp(min=1)
+    weights = normalize(own * similarity.clamp(min=0.01).square(), p=1)
+    return weights, (weights * similarity).sum(1)

@@ -20,7 +20,7 @@ class Vocabulary(nn.Module):
         self.register_buffer("names", torch.zeros(names, OWL_WIDTH))
         self.register_buffer("probe", torch.zeros(dino_width + 1, OWL_WIDTH))
 
-    def second_opinion(self, dino: Tensor) -> Tensor:
+    def project_dino(self, dino: Tensor) -> Tensor:
         """The embedding that OWL-ViT would give in a scene. On a bare crop, DINOv2 errs in other ways than it does."""
         return normalize(pad(dino, (0, 1), value=1) @ self.probe)
 

@@ -18,7 +18,7 @@ from ait_osd.models.propose_match.detr_siamese.detr_weights import read_transfor
 from ait_osd.models.propose_match.parts import Proposals
 from ait_osd.models.utils.precision import fast_precision, full_precision, use_channels_last
 from ait_osd.models.utils.preprocessing import fit, normalise
-from ait_osd.models.utils.weights import fill, read_weights
+from ait_osd.models.utils.weights import load_weights, read_weights
 from ait_osd.registry import MODELS
 from ait_osd.structures.masks import paste_masks
 
@@ -60,7 +60,7 @@ class MaskDETR(DETR):
         if self.pretrained:
             self._load_transformers(self.pretrained)
         elif self.pretrained_backbone:
-            fill(self.backbone, read_weights(self.pretrained_backbone), self.pretrained_backbone)
+            load_weights(self.backbone, read_weights(self.pretrained_backbone), self.pretrained_backbone)
 
     def init_pretrained(self) -> None:
         if self.pretrained:
@@ -165,7 +165,7 @@ class MaskDETR(DETR):
             weights["mask_head.trained"] = torch.tensor(True)
         elif self.mask_head:
             weights |= self.mask_head.state_dict(prefix="mask_head.")
-        fill(self, weights, source)
+        load_weights(self, weights, source)
         if self._random_classes:
             print_log(f"Not in {source}, so starting at random: {', '.join(self._random_classes)}", "current")
 

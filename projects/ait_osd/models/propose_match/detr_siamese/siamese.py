@@ -12,7 +12,7 @@ from ait_osd.errors import InputError
 from ait_osd.models.propose_match.parts import Proposals
 from ait_osd.models.utils.precision import fast_precision, full_precision, use_channels_last
 from ait_osd.models.utils.preprocessing import fit_square, normalise
-from ait_osd.models.utils.weights import fill, read_weights
+from ait_osd.models.utils.weights import load_weights, read_weights
 from ait_osd.registry import MODELS
 from ait_osd.structures.patch import Patch
 
@@ -52,12 +52,12 @@ class SiameseEmbedder(BaseModel):
     def init_weights(self) -> None:
         super().init_weights()
         if self.pretrained:
-            fill(self.backbone, read_weights(self.pretrained), self.pretrained)
+            load_weights(self.backbone, read_weights(self.pretrained), self.pretrained)
 
     def init_pretrained(self) -> None:
         if not self.pretrained or isinstance(self.projection, nn.Linear):
             raise InputError("This embedder has layers without pretrained weights. Train it, and give its checkpoint.")
-        fill(self.backbone, read_weights(self.pretrained), self.pretrained)
+        load_weights(self.backbone, read_weights(self.pretrained), self.pretrained)
 
     def forward(self, crops: Sequence, labels: Sequence, mode: str = "loss") -> dict[str, Tensor] | list[dict]:
         """The loss of a batch of `Triplets`, or with mode "predict" the embeddings of a batch of `Crops`."""

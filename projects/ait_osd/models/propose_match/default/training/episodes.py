@@ -14,8 +14,8 @@ from tqdm import tqdm
 from ait_osd.datasets.split import SplitDataset, labels_in, shuffled
 from ait_osd.errors import InputError
 from ait_osd.models.propose_match.default.descriptors import MIN_OVERLAP, example_in_scene
+from ait_osd.models.propose_match.default.loss import Episode
 from ait_osd.models.propose_match.default.training.feature_cache import FeatureCache
-from ait_osd.models.propose_match.default.training.loss import Episode
 from ait_osd.registry import DATASETS
 
 

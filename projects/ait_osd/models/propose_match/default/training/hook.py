@@ -1,7 +1,8 @@
 """What has to happen before a matcher can train."""
 
-from typing import Any
+import re
 
+from mmdet.datasets import LVISV1Dataset
 from mmengine.hooks import Hook
 from mmengine.model import is_model_wrapper
 
@@ -11,11 +12,14 @@ from ait_osd.registry import HOOKS
 
 @HOOKS.register_module()
 class CacheFeaturesHook(Hook):
-    """Has the model's frozen parts encode the training `Episodes`, once, and fits a new matcher's probe."""
+    """Has the frozen parts encode the training `Episodes`, once, and gives a new matcher its vocabulary."""
 
     def before_train(self, runner: Runner) -> None:
-        model: Any = runner.model.module if is_model_wrapper(runner.model) else runner.model
-        episodes = runner.train_dataloader.dataset
+        model = runner.model.module if is_model_wrapper(runner.model) else runner.model
+        episodes, vocabulary = runner.train_dataloader.dataset, model.matcher.vocabulary
         episodes.encode(model)
-        if not model.matcher.vocabulary.probe.any():
-            model.matcher.vocabulary.fit_probe(episodes.objects())
+        if not vocabulary.names.any():
+            names = (re.sub("[()]", "", name).replace("_", " ") for name in LVISV1Dataset.METAINFO["classes"])
+            vocabulary.names.copy_(model.embedder.owl.embed_names(list(names)))
+        if not vocabulary.probe.any():
+            vocabulary.fit_probe(episodes.objects())

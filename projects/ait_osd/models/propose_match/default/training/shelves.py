@@ -14,13 +14,18 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 from ait_osd.datasets.split import SplitDataset
 from ait_osd.errors import InputError
 from ait_osd.io.images.pil import read_pil
-from ait_osd.models.propose_match.default.training.synthetic import DrawnDataset, DrawnScene, log_uniform, turned
+from ait_osd.models.propose_match.default.training.synthetic import (
+    SyntheticDataset,
+    SyntheticImage,
+    log_uniform,
+    rotated,
+)
 from ait_osd.registry import DATASETS
 
 
 @DATASETS.register_module()
-class Shelves(DrawnDataset):
-    """One scene for each world. The objects keep their class names, and their queries come from real photos.
+class Shelves(SyntheticDataset):
+    """Each group is one image. The objects keep their class names, and their queries come from real photos.
 
     Args:
         objects: The arguments of a `SplitDataset` with polygons. The objects of its seen classes are cut out.
@@ -28,13 +33,13 @@ class Shelves(DrawnDataset):
 
     def __init__(self, objects: dict, **kwargs: Any) -> None:
         source = SplitDataset(**objects, serialize_data=False)
-        self._stock: dict[str, list[tuple[str, dict]]] = defaultdict(list)
+        self._objects: dict[str, list[tuple[str, dict]]] = defaultdict(list)
         seen = source.labels("seen")
         for image in source.data_list:
             for item in image["instances"]:
                 if item["bbox_label"] in seen and _is_whole(item, image):
-                    self._stock[source.classes[item["bbox_label"]]].append((image["img_path"], item))
-        if not self._stock:
+                    self._objects[source.classes[item["bbox_label"]]].append((image["img_path"], item))
+        if not self._objects:
             raise InputError("Shelves needs objects that are annotated with polygons.")
         super().__init__([image["img_path"] for image in source.data_list], **kwargs)
 
@@ -42,21 +47,23 @@ class Shelves(DrawnDataset):
         image = super().parse_data_info(raw_data_info)
         return image | {"instances": [item | {"eligible": False} for item in image["instances"]]}
 
-    def draw(self, world: str, rng: random.Random) -> Iterator[DrawnScene]:
-        names = rng.choices(sorted(self._stock), k=rng.choice([1, 1, 2, 3]))
-        goods = [(name, _cut_out(*rng.choice(self._stock[name]))) for name in names for _ in range(rng.randint(1, 6))]
+    def draw(self, group: str, rng: random.Random) -> Iterator[SyntheticImage]:
+        names = rng.choices(sorted(self._objects), k=rng.choice([1, 1, 2, 3]))
+        cutouts = [
+            (name, _cut_out(*rng.choice(self._objects[name]))) for name in names for _ in range(rng.randint(1, 6))
+        ]
         picture, objects = self.background(rng), list[Any]()
-        cell, stocked, tilt = round(log_uniform(rng, 44, 150)), rng.uniform(0.3, 1.2), rng.choice([0, 5, 20])
+        cell, density, tilt = round(log_uniform(rng, 44, 150)), rng.uniform(0.3, 1.2), rng.choice([0, 5, 20])
         for left, top in product(range(0, picture.width - cell + 1, cell), range(0, picture.height - cell + 1, cell)):
-            if objects and rng.random() > stocked:
+            if objects and rng.random() > density:
                 continue
-            name, thing = rng.choice(goods)
-            thing = turned(ImageOps.mirror(thing) if rng.random() < 0.5 else thing, rng.gauss(0, tilt))
-            thing = ImageOps.contain(thing, (round(cell * rng.uniform(0.7, 1)),) * 2)
-            x, y = left + rng.randint(0, cell - thing.width), top + rng.randint(0, cell - thing.height)
-            picture.paste(ImageEnhance.Brightness(thing).enhance(rng.uniform(0.85, 1.15)), (x, y), thing)
-            objects.append((name, (x, y, x + thing.width, y + thing.height)))
-        yield DrawnScene(picture, objects)
+            name, cutout = rng.choice(cutouts)
+            cutout = rotated(ImageOps.mirror(cutout) if rng.random() < 0.5 else cutout, rng.gauss(0, tilt))
+            cutout = ImageOps.contain(cutout, (round(cell * rng.uniform(0.7, 1)),) * 2)
+            x, y = left + rng.randint(0, cell - cutout.width), top + rng.randint(0, cell - cutout.height)
+            picture.paste(ImageEnhance.Brightness(cutout).enhance(rng.uniform(0.85, 1.15)), (x, y), cutout)
+            objects.append((name, (x, y, x + cutout.width, y + cutout.height)))
+        yield SyntheticImage(picture, objects)
 
 
 def _is_whole(item: dict, image: dict) -> bool:

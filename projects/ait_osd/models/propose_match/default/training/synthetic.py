@@ -14,27 +14,27 @@ from ait_osd.io.files import atomic, digest
 from ait_osd.io.images.pil import read_pil
 
 
-class DrawnScene(NamedTuple):
+class SyntheticImage(NamedTuple):
     picture: Image.Image
     objects: list[tuple[str, Sequence[float]]]  # each one's class and (x0, y0, x1, y1), the topmost last
 
 
-class DrawnDataset(NamedCocoDataset):
+class SyntheticDataset(NamedCocoDataset):
     """A COCO data set that is drawn into `folder` on first use. The same arguments give the same pictures.
 
     Args:
         paths: The photos to cut up.
-        worlds: How often `draw` is called.
+        num_groups: How often `draw` is called.
     """
 
-    def __init__(self, paths: Sequence[str], worlds: int, folder: str, seed: int = 0, **kwargs: Any) -> None:
-        self._paths, root = paths, Path(folder, digest(paths, worlds, seed)[:12])
+    def __init__(self, paths: Sequence[str], num_groups: int, folder: str, seed: int = 0, **kwargs: Any) -> None:
+        self._paths, root = paths, Path(folder, digest(paths, num_groups, seed)[:12])
         if is_main_process() and not (root / "annotations.json").exists():
-            self._write(root, worlds, seed)
+            self._write(root, num_groups, seed)
         barrier()
         super().__init__(ann_file=str(root / "annotations.json"), data_prefix={"img": str(root)}, **kwargs)
 
-    def draw(self, world: str, rng: random.Random) -> Iterator[DrawnScene]:
+    def draw(self, group: str, rng: random.Random) -> Iterator[SyntheticImage]:
         raise NotImplementedError
 
     def photo(self, rng: random.Random) -> Image.Image:
@@ -43,17 +43,17 @@ class DrawnDataset(NamedCocoDataset):
     def background(self, rng: random.Random) -> Image.Image:
         """From nearly plain to a piece of a photo."""
         photo = self.photo(rng)
-        reach = min(photo.size) * log_uniform(rng, 0.005, 0.25)
-        centre = rng.uniform(reach, photo.width - reach), rng.uniform(reach, photo.height - reach)
+        radius = min(photo.size) * log_uniform(rng, 0.005, 0.25)
+        centre = rng.uniform(radius, photo.width - radius), rng.uniform(radius, photo.height - radius)
         size = rng.choice([(640, 480), (480, 640), (640, 640)])
-        return cut(photo, centre, reach).resize(size, Image.Resampling.BICUBIC)
+        return cut(photo, centre, radius).resize(size, Image.Resampling.BICUBIC)
 
-    def _write(self, root: Path, worlds: int, seed: int) -> None:
+    def _write(self, root: Path, num_groups: int, seed: int) -> None:
         root.mkdir(parents=True, exist_ok=True)
         images, annotations, labels = list[dict](), list[dict](), dict[str, int]()
-        for world in range(worlds):
-            rng = random.Random(f"{seed} {world}")
-            for picture, objects in self.draw(f"{seed}.{world}", rng):
+        for group in range(num_groups):
+            rng = random.Random(f"{seed} {group}")
+            for picture, objects in self.draw(f"{seed}.{group}", rng):
                 image = len(images)
                 picture.save(root / f"{image}.jpg", quality=rng.randint(60, 95))
                 images.append(
@@ -75,14 +75,14 @@ def log_uniform(rng: random.Random, low: float, high: float) -> float:
     return low * (high / low) ** rng.random()
 
 
-def cut(photo: Image.Image, centre: Sequence[float], reach: float) -> Image.Image:
+def cut(photo: Image.Image, centre: Sequence[float], radius: float) -> Image.Image:
     """The square that reaches so far from `centre`, moved to lie within the photo."""
-    reach = max(reach, 1)
-    x, y = (min(max(value, reach), side - reach) for value, side in zip(centre, photo.size, strict=True))
-    return photo.crop((x - reach, y - reach, x + reach, y + reach))
+    radius = max(radius, 1)
+    x, y = (min(max(value, radius), side - radius) for value, side in zip(centre, photo.size, strict=True))
+    return photo.crop((x - radius, y - radius, x + radius, y + radius))
 
 
-def turned(thing: Image.Image, degrees: float) -> Image.Image:
+def rotated(cutout: Image.Image, degrees: float) -> Image.Image:
     """An RGBA cut-out, rotated and cropped to what shows of it."""
-    thing = thing.rotate(degrees, Image.Resampling.BILINEAR, expand=True)
-    return thing.crop(thing.getchannel("A").point(lambda alpha: alpha > 64 and 255).getbbox())
+    cutout = cutout.rotate(degrees, Image.Resampling.BILINEAR, expand=True)
+    return cutout.crop(cutout.getchannel("A").point(lambda alpha: alpha > 64 and 255).getbbox())

@@ -1,13 +1,17 @@
 """What the matcher is trained on. The labels are the evaluation's own, so its scores come out calibrated."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from ait_osd.models.propose_match.default.descriptors import MIN_OVERLAP
-from ait_osd.models.propose_match.default.matcher import LearnedMatcher
+from ait_osd.models.propose_match.default.features import ProposalFeatures
+
+if TYPE_CHECKING:
+    from ait_osd.models.propose_match.default.matcher import LearnedMatcher
 
 
 @dataclass
@@ -33,28 +37,30 @@ class Episode:
     counted: Tensor
 
 
-def matcher_losses(matcher: LearnedMatcher, episode: Episode) -> dict[str, Tensor]:
+def matcher_losses(matcher: "LearnedMatcher", episode: Episode) -> dict[str, Tensor]:
     device = matcher.vocabulary.names.device
     queries = [examples.to(device, torch.float32) for examples in episode.queries]
     overlap, owner, counted, labels = (
         values.to(device) for values in (episode.overlap, episode.owner, episode.counted, episode.labels)
     )
-    scene = matcher.scene(episode.boxes.to(device), episode.embeddings.to(device, torch.float32))
-    verdict = matcher(scene, queries)
+    proposals = ProposalFeatures(
+        episode.boxes.to(device), episode.embeddings.to(device, torch.float32), matcher.vocabulary
+    )
+    output = matcher(proposals, queries)
     on_object = (5 * (overlap - MIN_OVERLAP) + 0.5).clamp(0, 1)
-    loss_screen = _mean_of_sums(verdict.screened, on_object * overlap, counted)
+    loss_screen = _mean_of_sums(output.coarse_logits, on_object * overlap, counted)
 
-    # A proposal that survives is right if it is the first on its object. The others learn to rank by IoU.
-    fit, iou, whose = (values.gather(1, verdict.shortlist) for values in (on_object, overlap, owner))
-    survives = matcher.survivors(verdict)
-    claims = survives & (iou >= MIN_OVERLAP)
-    earlier = (verdict.logits[:, :, None] > verdict.logits[:, None]) & (whose[:, :, None] == whose[:, None])
-    double = (earlier & claims[:, :, None]).any(1)
-    truth = fit * torch.where(survives, ~double, iou.square())
-    loss_match = _mean_of_sums(verdict.logits, truth, verdict.listed & counted.gather(1, verdict.shortlist))
+    # A proposal that NMS keeps is right if it is the first on its object. The others learn to rank by IoU.
+    fit, iou, whose = (values.gather(1, output.shortlist) for values in (on_object, overlap, owner))
+    kept = matcher.nms(output)
+    claims = kept & (iou >= MIN_OVERLAP)
+    earlier = (output.logits[:, :, None] > output.logits[:, None]) & (whose[:, :, None] == whose[:, None])
+    duplicate = (earlier & claims[:, :, None]).any(1)
+    truth = fit * torch.where(kept, ~duplicate, iou.square())
+    loss_match = _mean_of_sums(output.logits, truth, output.listed & counted.gather(1, output.shortlist))
 
     # For negative examples: a proposal on an object belongs with an example of its class rather than of another.
-    affinities = matcher.affinities(scene, torch.stack([examples[0] for examples in queries]))
+    affinities = matcher.affinities(proposals, torch.stack([examples[0] for examples in queries]))
     belongs = overlap >= MIN_OVERLAP
     contests = belongs[:, None] & ~belongs[None] & (labels[:, None] != labels)[..., None]
     losses = torch.nn.functional.softplus(affinities[None] - affinities[:, None])
