@@ -10,17 +10,18 @@ from ait_osd import compat
 from ait_osd.errors import InputError
 
 if TYPE_CHECKING:
-    from ait_osd.inference import Detections, OneShotInferencer
+    from ait_osd.inference import OneShotInferencer
     from ait_osd.io.video import read_video
-    from ait_osd.labelling.job import label
+    from ait_osd.labelling.running import label
+    from ait_osd.structures.detections import Detections
 
 __version__ = "0.2.0"
 __all__ = ["Detections", "InputError", "OneShotInferencer", "label", "read_video"]
 _MODULES = {
-    "Detections": "inference",
+    "Detections": "structures.detections",
     "OneShotInferencer": "inference",
-    "label": "labelling.job",
-    "read_video": "video",
+    "label": "labelling.running",
+    "read_video": "io.video",
 }
 
 compat.install()

@@ -15,3 +15,8 @@ def check_class_names(names: Iterable[str], known: Collection[str], where: str) 
             close = get_close_matches(name, known, n=1)
             hint = f"Did you mean {close[0]!r}?" if close else f"Its classes are: {', '.join(known)}."
             raise InputError(f"{where} has no class {name!r}. {hint}")
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    """PyTorch raises a RuntimeError, whose text differs between the CPU and a GPU."""
+    return isinstance(error, MemoryError) or any(text in str(error) for text in ("CPUAllocator", "out of memory"))

@@ -43,7 +43,7 @@ def test_detection_goes_on_without_such_a_gpu_and_says_so(old_driver, tmp_path, 
     swatch(RED).save(red := tmp_path / "red.png")
     with pytest.warns(UserWarning, match="too old"):
         assert command("detect", red, "--query", red, "--model", CONFIG, "--out", tmp_path / "out") == 0
-    assert "Device: cpu" in capsys.readouterr().err
+    assert capsys.readouterr().out.startswith("Device: cpu")
     with pytest.raises(InputError, match="too old"):
         OneShotInferencer(CONFIG, "cuda")
 

@@ -4,7 +4,8 @@ from unittest.mock import Mock
 import pytest
 
 from ait_osd import InputError, OneShotInferencer
-from ait_osd.labelling.journal import Record
+from ait_osd.io.labels.records import to_record
+from ait_osd.structures.labels import ImageLabels
 from tests.blobs import BLUE, CONFIG, RED, painted, swatch
 
 CROWD = [(20 + 45 * x, 20 + 45 * y, 50 + 45 * x, 50 + 45 * y) for x, y in product(range(8), range(6))]
@@ -21,7 +22,7 @@ def test_an_encoded_image_gives_the_same_results_and_no_window_is_read_twice(fin
     red, encoded = finder.encode(swatch(RED)), finder.encode_image(path)
     expected = finder.detect(path, red, masks=True)
     assert len(expected) == len(CROWD)
-    assert Record.of(finder.detect(encoded, red, masks=True)) == Record.of(expected)
+    assert to_record(ImageLabels(finder.detect(encoded, red, masks=True))) == to_record(ImageLabels(expected))
 
     finder.model.images_read = 0
     assert finder.detect(encoded, red, masks=True).plot() == expected.plot()

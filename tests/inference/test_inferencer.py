@@ -72,6 +72,7 @@ def test_threshold_and_limit(finder, cup):
 def test_extreme_shapes_give_boxes_inside_the_image(finder, size):
     image = Image.new("RGB", size, "red")
     found = finder.detect(image, finder.encode(image), threshold=0)
+    assert len(found)
     assert ((found.boxes >= 0) & (found.boxes <= [*size, *size])).all()
     assert found.plot().size == size
 

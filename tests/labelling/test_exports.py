@@ -22,7 +22,7 @@ from shapely import Polygon, clip_by_rect
 
 from ait_osd import OneShotInferencer, label
 from ait_osd.datasets import SplitDataset
-from ait_osd.labelling.exports.polygons import outline, pieces
+from ait_osd.io.labels.writers.polygons import outline, pieces
 from ait_osd.structures.masks import CroppedMask
 from tests.blobs import BLUE, CONFIG, RED, assert_same_boxes, painted, swatch
 from tests.scenes import LAYOUTS, scene, thing

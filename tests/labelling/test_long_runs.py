@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import tracemalloc
+from dataclasses import fields
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -12,9 +13,11 @@ from pathlib import Path
 import pytest
 
 from ait_osd import InputError, OneShotInferencer, label
-from ait_osd.labelling import journal, worker
+from ait_osd.io.labels.writers import images
+from ait_osd.labelling import worker
 from ait_osd.labelling.output import OutputFolder
-from tests.blobs import CONFIG, RED, painted, swatch
+from ait_osd.structures.options import SearchOptions
+from tests.blobs import BLUE, CONFIG, RED, painted, swatch
 from tests.labelling.folders import fill, searches
 from tests.labelling.videos import write_clip
 from tests.support import ROOT, command, free_port
@@ -147,7 +150,7 @@ def test_a_video_with_lost_frames_carries_on_by_frame_number(call, monkeypatch):
         raise KeyboardInterrupt
 
     run = partial(label, finder, "photos", finder.encode(swatch(RED)), "out", formats=["yolo"])
-    monkeypatch.setattr(journal, "read_video", damaged)
+    monkeypatch.setattr(images, "read_video", damaged)
     monkeypatch.setattr(worker, "read_video", interrupted)
     with pytest.raises(KeyboardInterrupt):
         run()
@@ -182,3 +185,33 @@ def test_memory_does_not_grow_with_the_pictures_or_their_results(call, kind):
         tracemalloc.stop()
         assert summary.objects == {"object": 16 * count}
     assert peaks[2] - peaks[1] < 250_000  # 50 more results would take 700 kB, and their pictures 6 MB
+
+
+@pytest.mark.parametrize("python_first", [False, True])
+def test_the_command_and_python_carry_on_from_each_other(python_first, call):
+    fill(2)
+    finder = OneShotInferencer(CONFIG)
+    finder.save_queries(finder.encode(swatch(BLUE), name="saved"), "saved.safetensors")
+    flags = "--query", "saved.safetensors", "--query", "red=photos/0000.png@0,10,40,50", "--not", "blue.png"
+    queries = [finder.encode("red.png"), finder.encode("blue.png"), *finder.load_queries("saved.safetensors")]
+    queries.append(finder.encode("photos/0000.png", (0, 10, 40, 50), "red"))
+    queries += [finder.encode("blue.png", name=name, negative=True) for name in ("red", "blue", "saved")]
+    first, second = [
+        lambda: command(*call, *flags, "--out", "out", "--max-detections", 7) == 0,
+        lambda: label(finder, Path("photos").absolute(), queries, "out", max_detections=7, formats=["csv"]),
+    ][:: -1 if python_first else 1]
+    assert first()
+    assert searches() == 2
+    fill(1, start=2)
+    assert second()
+    assert searches() == 1
+
+
+@pytest.mark.parametrize("option", fields(SearchOptions), ids=lambda option: option.name)
+def test_each_option_of_a_search_makes_another_call(option, call):
+    fill(1)
+    finder = OneShotInferencer(CONFIG)
+    run = partial(label, finder, "photos", finder.encode("red.png"), "out")
+    run()
+    with pytest.raises(InputError, match="different call"):
+        run(**{option.name: True if option.type is bool else 99})

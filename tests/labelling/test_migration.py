@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from ait_osd import OneShotInferencer, __version__, label
-from tests.blobs import CONFIG, RED, painted, swatch
+from ait_osd import OneShotInferencer, label
+from ait_osd.errors import InputError
+from tests.blobs import CONFIG, painted
 from tests.labelling.folders import contents, exported, fill, searches
 from tests.labelling.videos import write_clip
 
@@ -41,18 +42,6 @@ def sealed(detect):
     state = {key: json.loads(STATE.read_text())[key] for key in ("fingerprint", "results", "finished")}
     seals = {name: seal(Path("out", name)) for name in ("detections.json", "yolo", "voc")}
     STATE.write_text(json.dumps(state | {"seals": seals}))
-
-
-def test_a_call_and_its_journal_keep_their_stored_names(call):
-    fill(1)
-    finder = OneShotInferencer(CONFIG)
-    query = finder.encode(swatch(RED))
-    label(finder, "photos", query, "out", formats=["yolo"], val_share=0.5)
-    fingerprint = digest(__version__, finder.identity, [(query.name, query.origins)])
-    options = None, False, False, 100, None, (), True, 1, False
-    assert Path("out/.ait-osd").read_text() == digest(Path.cwd(), [Path("photos")], options, fingerprint)
-    name = digest("0000.png", "0000.png.jpg", stamp(Path("photos/0000.png")))[:32]
-    assert STATE.with_name("journal").joinpath(f"{name}.jsonl").exists()
 
 
 def test_a_finished_folder_is_topped_up(sealed, detect):
@@ -99,3 +88,26 @@ def test_a_broken_seal_needs_overwrite_and_even_then_nothing_is_deleted(sealed, 
     assert detect(*OPTIONS) == 0
     mine = {name for name, content in contents().items() if content == b"mine"}
     assert mine == {"yolo/labels/0000.txt.1.bak", "yolo/labels/classes.txt"}
+
+
+def test_the_same_command_goes_on_in_a_folder_of_the_last_release(sealed, detect):
+    arguments = dict(
+        sources=[Path("photos")], query=["red.png", "blue.png"], negatives=[], model=CONFIG, threshold=None
+    )
+    arguments |= dict(masks=False, multi_label=False, max_detections=100, no_draw=False, save_frames=True)
+    Path("out/.ait-osd").write_text(digest(Path.cwd(), arguments))
+    assert detect(*OPTIONS, "--masks") == 2
+    assert detect(*OPTIONS) == 0
+
+
+def test_so_does_the_same_call_from_python(call):
+    fill(1)
+    finder = OneShotInferencer(CONFIG)
+    red, blue = (finder.encode(f"{colour}.png", name="spot") for colour in ("red", "blue"))
+    label(finder, "photos", red, "out")
+    STATE.write_text(json.dumps(json.loads(STATE.read_text()) | {"fingerprint": "of that release"}))
+    options = None, False, False, 100, None, (), True, 1, False
+    Path("out/.ait-osd").write_text(digest(Path.cwd(), [Path("photos")], options, "of that release"))
+    with pytest.raises(InputError, match="different call"):
+        label(finder, "photos", blue, "out")
+    assert label(finder, "photos", red, "out", formats=["yolo"]).objects == {"spot": 1}

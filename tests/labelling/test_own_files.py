@@ -9,8 +9,9 @@ import pytest
 from ait_osd import InputError, OneShotInferencer
 from ait_osd.io.files import atomic
 from ait_osd.labelling.job import Job
+from ait_osd.labelling.options import LabelOptions
 from ait_osd.labelling.output import OutputFolder
-from ait_osd.structures.options import Options
+from ait_osd.labelling.running import run
 from tests.blobs import CONFIG, RED, painted, swatch
 from tests.labelling.folders import before_each_search, contents, exported, fill, searches
 from tests.labelling.videos import write_clip
@@ -87,11 +88,14 @@ def test_a_label_that_is_edited_during_a_run_stays(finished, detect, monkeypatch
 def test_of_two_calls_that_start_together_the_slower_is_refused(call):
     fill(1)
     finder = OneShotInferencer(CONFIG)
-    fast, slow = (Job([Path("photos")], [name], Options(), Path("out"), name, False) for name in ("fast", "slow"))
-    fast.run(finder, finder.encode(swatch(RED), name="fast"))
+    fast, slow = (
+        Job([Path("photos")], CONFIG, [(name, None)], LabelOptions(), Path("out"), False, lambda _: None)
+        for name in ("fast", "slow")
+    )
+    run(fast, finder, finder.encode(swatch(RED), name="fast"))
     before = contents()
     with pytest.raises(InputError, match="different call"):
-        slow.run(finder, finder.encode(swatch(RED), name="slow"))
+        run(slow, finder, finder.encode(swatch(RED), name="slow"))
     assert contents() == before
 
 
@@ -114,8 +118,8 @@ def test_a_run_with_nothing_new_writes_and_decodes_nothing(finished, detect, mon
         return {name: (Path("out", name).stat().st_ino, Path("out", name).stat().st_mtime_ns) for name in contents()}
 
     before = versions()
-    monkeypatch.setattr("ait_osd.labelling.exports.images.is_plain_jpeg", None)
-    monkeypatch.setattr("ait_osd.labelling.journal.read_video", None)
+    monkeypatch.setattr("ait_osd.io.labels.writers.images.is_plain_jpeg", None)
+    monkeypatch.setattr("ait_osd.io.labels.writers.images.read_video", None)
     assert detect(*EVERYTHING) == 0
     assert versions() == before
 

@@ -39,10 +39,10 @@ def raising(error):
     [
         "ait_osd.labelling.worker.read_image",
         "ait_osd.inference.OneShotInferencer.detect",
-        "ait_osd.inference.Detections.plot",
-        "ait_osd.labelling.exports.images.read_pil",
-        "ait_osd.labelling.exports.coco.pieces",
-        "ait_osd.labelling.exports.yolo.outline",
+        "ait_osd.Detections.plot",
+        "ait_osd.io.labels.writers.images.read_pil",
+        "ait_osd.io.labels.writers.coco.pieces",
+        "ait_osd.io.labels.writers.yolo.outline",
     ],
 )
 def test_a_file_for_which_memory_runs_out(detect, monkeypatch, capsys, step, fail):

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ait_osd.labelling.exports.split import Split
+from ait_osd.io.labels.writers.split import Split
 from tests.labelling.folders import fill, searches
 from tests.labelling.videos import write_clip
 

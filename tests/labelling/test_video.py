@@ -42,7 +42,8 @@ def test_a_video_gives_labels_for_its_frames_and_an_annotated_copy(detect, name)
 @pytest.mark.parametrize("rotation", [90, -90, 180])
 def test_a_phone_video_is_turned_as_a_player_does(tmp_path, rotation):
     write_clip(path := tmp_path / "turned.mp4", 1, shown=dict(degrees=rotation))
-    [frame], (_, expected) = read_video(path), cv2.VideoCapture(str(path)).read()
+    (player := cv2.VideoCapture(str(path))).set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
+    [frame], (_, expected) = read_video(path), player.read()
     assert frame.pixels.shape == ((90, 160, 3) if rotation == 180 else (160, 90, 3))
     assert np.abs(frame.pixels.astype(int) - expected[..., ::-1]).mean() < 3
 

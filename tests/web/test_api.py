@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from ait_osd.structures.options import FORMATS
+from ait_osd.io.labels import FORMATS
 from tests.blobs import BLUE, RED, assert_same_boxes
 from tests.support import command
 from tests.web.shades import CONFIG

@@ -36,8 +36,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"ait-osd: {message}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print(
-            "ait-osd: interrupted." + " The same command carries on from here." * (args.run is detect.run),
-            file=sys.stderr,
-        )
+        advice = " The same command carries on from here." if args.run is detect.run else ""
+        print(f"ait-osd: interrupted.{advice}", file=sys.stderr)
         return 130

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ait_osd.errors import InputError
+from ait_osd.structures.query import ExampleSource
 
 if TYPE_CHECKING:
     from ait_osd import OneShotInferencer
@@ -41,32 +42,38 @@ def parse_example(text: str) -> ExampleArgument:
     raise InputError(f"There is no image file in {text!r}. The form is {FORM}.")
 
 
-def check_examples(positives: Sequence[ExampleArgument], negatives: Sequence[ExampleArgument]) -> list[str]:
-    """Raise for all that is wrong with the examples, without loading a model. Returns the names."""
+def check_examples(
+    positives: Sequence[ExampleArgument], negatives: Sequence[ExampleArgument]
+) -> list[tuple[str, ExampleSource]]:
+    """Raise for all that is wrong with the examples, without loading a model. Returns each one's name and source."""
     from ait_osd.io.images.pil import image_size, read_pil
     from ait_osd.io.saved_queries import saved_names
     from ait_osd.structures.boxes import check_box
 
-    names = []
+    named = []
     for example in positives:
         own = saved_names(example.path) if example.is_saved else [example.path.stem]
         if example.is_saved and (example.box or (example.name and len(own) > 1)):
             raise InputError(
                 f"{example.path} holds saved queries: it takes no box, and a NAME only if it has just one."
             )
-        names += [example.name] if example.name else own
+        source = ExampleSource(str(example.path.resolve()), example.box)
+        named += [(example.name or name, source) for name in own]
+    names = list(dict.fromkeys(name for name, _ in named))
     for example in negatives:
         if example.is_saved:
             raise InputError(f"--not takes a picture. Give {example.path} to --query: it holds its own negatives.")
         if example.name not in (None, *names):
             raise InputError(f"--not names {example.name!r}, but no --query does. The names are: {', '.join(names)}.")
+        source = ExampleSource(str(example.path.resolve()), example.box, negative=True)
+        named += [(name, source) for name in names if example.name in (None, name)]
     pictures = [example for example in (*positives, *negatives) if not example.is_saved]
     for example in pictures:
         if example.box:
             check_box(example.box, image_size(example.path), example.path)
     for path in {example.path for example in pictures}:
         read_pil(path)
-    return list(dict.fromkeys(names))
+    return named
 
 
 def encode_examples(

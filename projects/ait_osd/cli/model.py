@@ -1,34 +1,29 @@
 """The options that choose and run a model, which `detect` and `serve` share."""
 
-import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
+from collections.abc import Iterable
+from dataclasses import Field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from ait_osd.compat.checkpoints import is_our_checkpoint, refuse_mmengine_checkpoint
 from ait_osd.compat.config import config_path
 from ait_osd.errors import InputError
 from ait_osd.io.files import PUBLISHED, is_hub_name
 
-if TYPE_CHECKING:
-    from ait_osd import OneShotInferencer
-
 
 def add_model_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--model", default="default", help="default, a checkpoint, its name on the hub, or a config that needs none")
     add("--device", help="cpu, cuda or cuda:N (default: the GPU if there is one)")
-    add("--tile", type=int, metavar="PIXELS", help="the side of a tile, or 0 for none (default: by the image's size)")
 
 
-def load_finder(args: Namespace) -> "OneShotInferencer":
-    """Load the model, and say where it runs."""
-    from ait_osd import OneShotInferencer
-    from ait_osd.models.utils.devices import describe_device
-
-    finder = OneShotInferencer(args.model, args.device)
-    print(describe_device(finder.device), file=sys.stderr)
-    return finder
+def add_options(parser: ArgumentParser, options: Iterable[Field]) -> None:
+    """A flag for each of these fields of `SearchOptions` or a subclass."""
+    for option in options:
+        settings: dict[str, Any] = dict(option.metadata, dest=option.name)
+        default = list(option.default) if isinstance(option.default, tuple) else option.default
+        parser.add_argument(settings.pop("flag", f"--{option.name.replace('_', '-')}"), default=default, **settings)
 
 
 def check_model(model: str) -> None:

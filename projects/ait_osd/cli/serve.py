@@ -2,19 +2,21 @@
 
 import os
 from argparse import ArgumentParser, Namespace
+from dataclasses import fields
 from importlib.util import find_spec
 from pathlib import Path
 
-from ait_osd.cli.model import add_model_options, check_model, load_finder
+from ait_osd.cli.model import add_model_options, add_options, check_model
 from ait_osd.cli.startup import import_quickly
 from ait_osd.errors import InputError
-from ait_osd.structures.options import check_options
+from ait_osd.structures.options import SearchOptions
 
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", nargs="?", type=Path, metavar="FOLDER", help="the photos to search; more can be dropped on the page")
     add_model_options(parser)
+    add_options(parser, (option for option in fields(SearchOptions) if option.name == "tile"))
     add("--host", default="127.0.0.1", help="the address to listen on; any but loopback needs a token")
     add("--port", type=int, default=8765, help="0 takes a free one (default: 8765)")
     add("--allow-host", action="append", default=[], metavar="NAME", help="another name by which browsers reach it")
@@ -29,18 +31,20 @@ def run(args: Namespace) -> int:
         raise InputError(f"{args.folder} is not a folder.")
     if not args.cache > 0:
         raise InputError(f"--cache takes a positive number of gigabytes, not {args.cache:g}.")
-    check_options(tile=args.tile)
+    SearchOptions(tile=args.tile)
     check_model(args.model)
     from ait_osd.web.listener import Listener
 
     with Listener(args.host, args.port, args.allow_host, os.environ.get("AIT_OSD_TOKEN")) as listener:
         import_quickly("ait_osd.web.api")
+        from ait_osd import OneShotInferencer
+        from ait_osd.models.utils.devices import describe_device
         from ait_osd.web.album import Album
         from ait_osd.web.api import create_app
         from ait_osd.web.searcher import Searcher
 
-        searcher = Searcher(load_finder(args), args.tile, args.cache * 1e9)
+        searcher = Searcher(OneShotInferencer(args.model, args.device), args.tile, args.cache * 1e9)
         app = create_app(Album(args.folder), searcher, listener.access)
-        print(f"Open {listener.url}\nCtrl-C stops it.", flush=True)
+        print(f"Open {listener.url}\n{describe_device(searcher.finder.device)}\nCtrl-C stops it.", flush=True)
         listener.serve(app)
     return 0

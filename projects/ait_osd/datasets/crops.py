@@ -3,6 +3,7 @@
 import random
 from typing import Any
 
+from PIL import Image
 from torch import Tensor
 
 from ait_osd.datasets.pools import Example
@@ -65,3 +66,7 @@ class Triplets(_CropDataset):
         positive = random.choice(self.examples[label].outside(anchor.path) or self.examples[label])
         negative = random.choice(self.examples[other])
         return {"crops": list(map(self._crop, (anchor, positive, negative))), "labels": [label, label, other]}
+
+    def preview(self, index: int) -> tuple[list[Tensor], Image.Image]:
+        """The anchor, the positive and the negative. There is no target."""
+        return self[index]["crops"], Image.new("RGB", (0, 0))

@@ -8,10 +8,10 @@ from unicodedata import normalize
 
 import numpy as np
 
-from ait_osd.datasets.sources import require
 from ait_osd.errors import check_class_names
 from ait_osd.io.images.tensors import read_image
-from ait_osd.io.labels import coco_entries as coco
+from ait_osd.io.labels.readers import coco_entries as coco
+from ait_osd.io.labels.readers.common import require
 from ait_osd.structures.boxes import Box
 from ait_osd.structures.patch import Patch
 

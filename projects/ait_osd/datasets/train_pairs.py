@@ -5,8 +5,13 @@ from collections import Counter
 from typing import Any
 from warnings import warn
 
+from PIL import Image
+from torch import Tensor
+
 from ait_osd.datasets.split import SplitDataset, labels_in
+from ait_osd.io.images.tensors import to_pil
 from ait_osd.registry import DATASETS
+from ait_osd.structures.drawing import draw
 
 _ATTEMPTS = 20
 
@@ -53,6 +58,14 @@ class TrainPairs(SplitDataset):
             stacklevel=1,
         )
         return None
+
+    def preview(self, index: int) -> tuple[list[Tensor], Image.Image]:
+        """The query, and the target with its objects. Those of other classes are marked as such."""
+        item = self[index]
+        sample, truth = item["data_samples"], item["data_samples"].gt_instances
+        name, boxes = self.classes[sample.query_label], getattr(truth.bboxes, "tensor", truth.bboxes).numpy()
+        names = [name if label == sample.query_label else f"not {name}" for label in truth.labels]
+        return [sample.query], draw(to_pil(item["inputs"]), boxes, None, names, None)
 
     def _draw_label(self, image: dict) -> int:
         absent = sorted(self.pools.keys() - labels_in(image, crowds=True))

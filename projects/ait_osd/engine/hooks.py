@@ -10,10 +10,11 @@ from mmengine.runner import Runner
 
 from ait_osd.datasets import TestPairs
 from ait_osd.errors import InputError
-from ait_osd.inference.detections import Detections
 from ait_osd.io.images.tensors import to_pil
 from ait_osd.models.utils.preprocessing import fit_square
 from ait_osd.registry import HOOKS
+from ait_osd.structures.drawing import draw
+from ait_osd.structures.masks import CroppedMask
 
 
 @HOOKS.register_module()
@@ -53,8 +54,10 @@ class DrawPairsHook(Hook):
             image = output["image"]
             for pair, found in zip(image.pairs, output["found"], strict=True):
                 if pair.run == 0:
-                    found = found[found.accepted]
-                    picture = Detections.of(image.pixels, found, [classes[pair.label]] * len(found)).plot()
+                    found = found[found.accepted].numpy()
+                    masks = list(map(CroppedMask.of, found.masks)) if "masks" in found else None
+                    names = [classes[pair.label]] * len(found)
+                    picture = draw(to_pil(image.pixels), found.bboxes, found.scores, names, masks)
                     picture.paste(to_pil(fit_square(pair.example.load().crop(), max(min(picture.size) // 4, 1))))
                     name = "".join(char if char.isalnum() else "-" for char in classes[pair.label])
                     stem = f"{image.info['sample_idx']}_{Path(image.info['img_path']).stem}_{name}"

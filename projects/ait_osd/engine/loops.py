@@ -13,8 +13,8 @@ from torch import Tensor
 
 from ait_osd.datasets.pools import Example
 from ait_osd.datasets.test_pairs import TestImage
-from ait_osd.engine.runner import bare_model
 from ait_osd.errors import InputError
+from ait_osd.models.base import bare_model
 from ait_osd.models.utils.fast_inference import with_fused_norms
 from ait_osd.registry import LOOPS, METRICS
 from ait_osd.structures.patch import Patch

@@ -7,20 +7,14 @@ from typing import Any
 from mmengine import RUNNERS
 from mmengine.dist import master_only
 from mmengine.hooks import Hook
-from mmengine.model import is_model_wrapper
 from mmengine.runner import Runner
 from mmengine.runner.checkpoint import load_state_dict
-from torch import nn
 
 from ait_osd.engine.checks import check_channel_order, check_warm_up
 from ait_osd.engine.device_runner import DeviceRunner
+from ait_osd.models.base import bare_model
 from ait_osd.models.checkpoint import in_our_format, init_without_training, plain, read_checkpoint
 from ait_osd.models.utils.weights import load_weights
-
-
-def bare_model(runner: Runner) -> nn.Module:
-    """The runner's model without its data-parallel wrapper."""
-    return runner.model.module if is_model_wrapper(runner.model) else runner.model
 
 
 @RUNNERS.register_module()  # in mmengine's registry: MMDetection's tools build the runner before they set their scope

@@ -1,7 +1,6 @@
 """Running a trained detector on people's own pictures."""
 
-from ait_osd.inference.detections import Detections
 from ait_osd.inference.encoded import EncodedImage
 from ait_osd.inference.inferencer import OneShotInferencer
 
-__all__ = ["Detections", "EncodedImage", "OneShotInferencer"]
+__all__ = ["EncodedImage", "OneShotInferencer"]

@@ -10,17 +10,18 @@ from typing import Any
 
 import numpy as np
 from mmengine.structures import InstanceData
+from PIL import Image
 from torch import Tensor
 
 from ait_osd.errors import InputError
 from ait_osd.inference.tiling import Window
-from ait_osd.io.images.tensors import image_digest, read_image
+from ait_osd.io.images.tensors import image_digest, read_image, to_pil
 from ait_osd.models.base import OneShotDetector
 from ait_osd.structures.query import Query
 
 
 @dataclass
-class View:
+class EncodedWindow:
     """An encoded window. The point p of the pixels that the model saw lies at p x `scale` + `corner` in the image."""
 
     window: Window
@@ -31,7 +32,7 @@ class View:
 
     def match(self, model: OneShotDetector, queries: Sequence[Query]) -> Sequence[InstanceData]:
         """The latest answer is kept, so that another threshold or other options cost no matching."""
-        if _examples(queries) != _examples(self._asked):
+        if len(queries) != len(self._asked) or not all(map(Query.has_examples_of, queries, self._asked)):
             self._asked, self._answers = queries, model.match(self.target, queries)
         return self._answers
 
@@ -58,7 +59,7 @@ class EncodedImage:
     source: Tensor | Path = field(repr=False)
     size: tuple[int, int]
     encoder: str | None = None
-    views: dict[Window, View] = field(default_factory=dict, repr=False)
+    views: dict[Window, EncodedWindow] = field(default_factory=dict, repr=False)
     tile: int | None = None
 
     @classmethod
@@ -86,7 +87,10 @@ class EncodedImage:
             raise InputError(f"{self.source} has changed since it was encoded. Encode it again.")
         return pixels
 
-    def rely_on(self, path: str | PathLike) -> None:
+    def read_pil(self) -> Image.Image:
+        return to_pil(self.read())
+
+    def keep_path_only(self, path: str | PathLike) -> None:
         """Let go of the pixels, which are those of this file."""
         self.digest, self.source = image_digest(self.read()), Path(path).absolute()
 
@@ -95,14 +99,10 @@ class EncodedImage:
         bare.views = {}
         return bare
 
-    def keep(self, view: View) -> None:
+    def keep(self, view: EncodedWindow) -> None:
         if not self.encoder:
             self.views.clear()
         self.views[view.window] = view
-
-
-def _examples(queries: Sequence[Query]) -> list[tuple]:
-    return [(query.name, [*map(id, query.positives)], [*map(id, query.negatives)]) for query in queries]
 
 
 def _tensors(value: Any) -> Iterator[Tensor]:

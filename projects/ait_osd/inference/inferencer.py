@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import count
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 from warnings import warn
@@ -13,10 +13,9 @@ import torch
 from mmengine.structures import InstanceData
 
 from ait_osd.errors import InputError
-from ait_osd.inference.detections import Detections
 from ait_osd.inference.encoded import EncodedImage
 from ait_osd.inference.given import GivenBoxes, further_objects
-from ait_osd.inference.predictor import Survey
+from ait_osd.inference.predictor import TiledPredictor
 from ait_osd.inference.segmenting import segment
 from ait_osd.io.files import digest
 from ait_osd.io.images.tensors import ImageSource, image_digest, read_image
@@ -27,9 +26,10 @@ from ait_osd.models.utils.devices import UnusableGPUError, select_device
 from ait_osd.models.utils.fast_inference import with_fused_norms
 from ait_osd.models.utils.weights import pretrained_weights, weights_digest
 from ait_osd.structures.boxes import check_box
-from ait_osd.structures.options import check_options
+from ait_osd.structures.detections import Detections
+from ait_osd.structures.options import SearchOptions
 from ait_osd.structures.patch import Patch
-from ait_osd.structures.query import Origin, Queries, Query, merge_by_name
+from ait_osd.structures.query import ExampleSource, Origin, Queries, Query, merge_by_name
 
 
 class OneShotInferencer:
@@ -45,6 +45,7 @@ class OneShotInferencer:
 
     def __init__(self, model: str | PathLike = "default", device: str | None = None) -> None:
         self.device = select_device(device) if device else _best_device()
+        self.source = fspath(model)
         self.model: Any = load_model("ait_osd::default.py" if model == "default" else model)
         if not isinstance(self.model, OneShotDetector):
             raise InputError(f"{model} holds a {type(self.model).__name__}, which is only a part of a detector.")
@@ -69,17 +70,17 @@ class OneShotInferencer:
             check_box(box, pixels.shape[:0:-1], image if is_file else "the image")
         name = name or (Path(str(image)).stem if is_file else "object")
         encoded = tuple(self.model.encode_query([Patch(pixels, box)]))
-        origins = (Origin(image_digest(pixels), box, negative),)
-        return Query(name, (), encoded, origins) if negative else Query(name, encoded, (), origins)
+        origin = Origin(image_digest(pixels), box, negative)
+        source = ExampleSource(str(Path(str(image)).resolve()) if is_file else origin.picture, box, negative)
+        return Query(name, () if negative else encoded, encoded if negative else (), (origin,), (source,))
 
     @torch.no_grad()
     def encode_image(self, image: ImageSource, tile: int | None = None) -> EncodedImage:
         """Do the part of `detect` that does not depend on the queries, for an image that will be searched often."""
-        check_options(tile=tile)
-        encoded = EncodedImage.of(read_image(image), self.identity, tile)
-        Survey(self.model, encoded, tile).encode()
+        encoded = EncodedImage.of(read_image(image), self.identity, SearchOptions(tile=tile).tile)
+        TiledPredictor(self.model, encoded, tile).encode()
         if isinstance(image, str | PathLike):
-            encoded.rely_on(image)
+            encoded.keep_path_only(image)
         return encoded
 
     def save_queries(self, queries: Queries, path: str | PathLike) -> None:
@@ -91,36 +92,20 @@ class OneShotInferencer:
         return read_queries(path, self._encoder, str(self.device))
 
     @torch.no_grad()
-    def detect(
-        self,
-        image: ImageSource | EncodedImage,
-        queries: Queries,
-        threshold: float | None = None,
-        masks: bool = False,
-        multi_label: bool = False,
-        max_detections: int = 100,
-        tile: int | None = None,
-    ) -> Detections:
+    def detect(self, image: ImageSource | EncodedImage, queries: Queries, *args: Any, **kwargs: Any) -> Detections:
         """Find the queries' objects in `image`. Queries that share a name are several examples of one thing.
 
+        The further arguments are those of `SearchOptions`. An encoded image keeps its tiles unless `tile` is given.
         A box that was given in this very image comes first, as it was given and with the score 1, whatever the options.
-
-        Args:
-            threshold: The lowest score to report. By default the model decides.
-            masks: Also segment each object.
-            multi_label: Score each name as if it were the only one. Otherwise an object takes its best name.
-            max_detections: The most objects to report for each name, unless more boxes were given.
-            tile: The side of the smallest tiles in pixels, or 0 for none. By default large images are tiled,
-                and an encoded image keeps the tiles that it was encoded with.
         """
-        check_options(max_detections, tile)
-        merged = self.check(queries, masks)
+        options = SearchOptions(*args, **kwargs)
+        merged = self.check(queries, options.masks)
         if not isinstance(image, EncodedImage):
             image = EncodedImage.of(read_image(image))
         elif image.encoder != self.identity:
             raise InputError("This image was encoded by another model. Encode it again.")
-        survey = Survey(self.model, image, image.tile if tile is None else tile)
-        matches = survey.match(merged, threshold)
+        predictor = TiledPredictor(self.model, image, image.tile if options.tile is None else options.tile)
+        matches = predictor.match(merged, options.threshold)
         for label, found in enumerate(matches):
             found.labels = torch.full_like(found.scores, label, dtype=torch.long)
         found = InstanceData.cat(matches)
@@ -128,17 +113,20 @@ class OneShotInferencer:
 
         boxes, scores, labels = (values.cpu().numpy() for values in (found.bboxes, found.scores, found.labels))
         given, negatives = GivenBoxes.of(image, merged), GivenBoxes.of(image, merged, negative=True)
-        rows = further_objects(boxes, labels, given, negatives, multi_label)
-        within_limit = _ranks([*given.labels, *labels[rows]])[len(given.labels) :] < max_detections
+        rows = further_objects(boxes, labels, given, negatives, options.multi_label)
+        within_limit = _ranks([*given.labels, *labels[rows]])[len(given.labels) :] < options.max_detections
         rows, cut = rows[within_limit], rows[~within_limit]
         found = found[torch.from_numpy(rows).to(found.scores.device)]
         return Detections(
-            np.concatenate([given.boxes, boxes[rows]]),
-            np.concatenate([np.ones(len(given.boxes)), scores[rows]]),
-            [merged[label].name for label in (*given.labels, *labels[rows])],
-            segment(survey, merged, given, found, multi_label) if masks else None,
-            image.without_views(),
+            boxes=np.concatenate([given.boxes, boxes[rows]]),
+            scores=np.concatenate([np.ones(len(given.boxes)), scores[rows]]),
+            class_ids=np.concatenate([given.labels, labels[rows]]),
+            given=np.repeat([True, False], [len(given.boxes), len(rows)]),
+            classes=[query.name for query in merged],
+            size=image.size,
+            cropped_masks=segment(predictor, merged, given, found, options.multi_label) if options.masks else None,
             truncated=tuple(merged[label].name for label in np.unique(labels[cut])),
+            load_image=image.without_views().read_pil,
         )
 
     def check(self, queries: Queries, masks: bool) -> list[Query]:

@@ -10,7 +10,7 @@ import torch
 from mmengine.structures import InstanceData
 from torch import Tensor
 
-from ait_osd.inference.encoded import EncodedImage, View
+from ait_osd.inference.encoded import EncodedImage, EncodedWindow
 from ait_osd.inference.overlaps import merge_windows
 from ait_osd.inference.tiling import Window, automatic_tile, pyramid, quarters
 from ait_osd.models.base import OneShotDetector
@@ -22,7 +22,7 @@ _LARGEST_VIEW = 2.5  # times the model's input: a window's pixels are scaled dow
 _SMALLEST_SHARE = 1 / 32  # of a window's side: a smaller object spans too few cells of a mask head's logits
 
 
-class Survey:
+class TiledPredictor:
     """`tile` is the side of the smallest tiles: None leaves it to the image's size, and 0 makes a single pass."""
 
     def __init__(self, model: OneShotDetector, image: EncodedImage, tile: int | None) -> None:
@@ -45,7 +45,7 @@ class Survey:
                 if self._is_crowded(found):
                     crowded.append(label)
                 found = found[found.accepted if threshold is None else found.scores >= threshold]
-                parts[label].append(self._placed(found, view, index))
+                parts[label].append(self._in_image(found, view, index))
             if crowded and self._may_split and self._has_more_detail(view.window):
                 for window in quarters(view.window):
                     pending.append((len(self._windows), crowded))
@@ -63,7 +63,7 @@ class Survey:
             self._windows.append(window)
         return self._windows.index(window)
 
-    def view_with_pixels(self, index: int) -> View:
+    def view_with_pixels(self, index: int) -> EncodedWindow:
         """A window's view as the model's `segment` needs it."""
         view = self._view(index)
         return replace(view, target=self.model.with_image(view.target, self._pixels_in(view.window)))
@@ -80,16 +80,16 @@ class Survey:
         return _side(window) > self.model.input_size / 3
 
     def _is_crowded(self, found: InstanceData) -> bool:
-        """In a throng each object is doubtful, but calibrated scores still add up to about their number."""
+        """In a crowd each object is doubtful, but calibrated scores still add up to about their number."""
         expected = found.scores.sum() if self.model.calibrated else 0
         return bool(max(found.accepted.sum(), expected) >= self.model.capacity)
 
-    def _view(self, index: int) -> View:
+    def _view(self, index: int) -> EncodedWindow:
         x0, y0, x1, y1 = window = self._windows[index]
         if window not in self._image.views:
             pixels = self._pixels_in(window)
             target = self.model.with_image(self.model.encode_target([pixels])[0], None)
-            self._image.keep(View(window, target, ((x1 - x0) / pixels.shape[2], (y1 - y0) / pixels.shape[1])))
+            self._image.keep(EncodedWindow(window, target, ((x1 - x0) / pixels.shape[2], (y1 - y0) / pixels.shape[1])))
         return self._image.views[window]
 
     def _pixels_in(self, window: Window) -> Tensor:
@@ -101,7 +101,7 @@ class Survey:
     def _pixels(self) -> Tensor:
         return self._image.read()
 
-    def _placed(self, found: InstanceData, view: View, index: int) -> InstanceData:
+    def _in_image(self, found: InstanceData, view: EncodedWindow, index: int) -> InstanceData:
         """Move to the image's pixels. A tile leaves what it cuts, and what fills half of it, to other windows."""
         window, whole = found.bboxes.new_tensor([view.window, self._windows[0]])
         boxes = found.bboxes * window.new_tensor(view.scale * 2) + window[:2].repeat(2)

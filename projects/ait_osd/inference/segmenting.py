@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from mmengine.structures import InstanceData
 
-from ait_osd.inference.encoded import View
+from ait_osd.inference.encoded import EncodedWindow
 from ait_osd.inference.given import GivenBoxes
 from ait_osd.inference.overlaps import same_objects, suppress_between
-from ait_osd.inference.predictor import Survey
+from ait_osd.inference.predictor import TiledPredictor
 from ait_osd.models.base import OneShotDetector
 from ait_osd.structures.masks import CroppedMask
 from ait_osd.structures.query import Query
@@ -19,28 +19,28 @@ _COMMON_FIELDS = {"bboxes", "scores", "accepted"}  # of what any detector's `mat
 
 
 def segment(
-    survey: Survey, queries: Sequence[Query], given: GivenBoxes, found: InstanceData, multi_label: bool
+    predictor: TiledPredictor, queries: Sequence[Query], given: GivenBoxes, found: InstanceData, multi_label: bool
 ) -> list[CroppedMask]:
-    """A mask for each given box, then for each of `found`, which are rows of what the survey matched, with `labels`.
+    """A mask for each given box, then for each of `found`, which are rows of what the predictor matched, with `labels`.
 
     A given box's mask lies within it. Where the model has none to offer, it is the whole box.
     """
-    model, count = survey.model, len(given.boxes)
-    windows = np.array([*map(survey.window_for, given.boxes), *found.window.tolist()], int)
+    model, count = predictor.model, len(given.boxes)
+    windows = np.array([*map(predictor.window_for, given.boxes), *found.window.tolist()], int)
     groups = _competing_groups(given, found.labels.tolist(), multi_label)
     masks = dict(enumerate(map(CroppedMask.filling, given.boxes)))
-    for index in np.unique(windows)[::-1]:  # the survey's latest view is still at hand
-        view, rows = survey.view_with_pixels(index), np.flatnonzero(windows == index).tolist()
+    for index in np.unique(windows)[::-1]:  # the predictor's latest view is still at hand
+        view, rows = predictor.view_with_pixels(index), np.flatnonzero(windows == index).tolist()
         drawn = _given_instances(model, view, queries, given, [row for row in rows if row < count])
         detected = {row: _in_view(found[row - count], view) for row in rows if row >= count}
-        rivals: dict[int, dict[int, InstanceData]] = defaultdict(dict)
+        competitors: dict[int, dict[int, InstanceData]] = defaultdict(dict)
         for row, instance in (drawn | detected).items():
-            rivals[groups[row]][row] = instance
-        made = {row: mask for instances in rivals.values() for row, mask in _masks(model, view, instances).items()}
+            competitors[groups[row]][row] = instance
+        made = {row: mask for instances in competitors.values() for row, mask in _masks(model, view, instances).items()}
         masks |= {row: made[row] for row in detected}
         for row, instance in drawn.items():
             mask = made[row].within(given.boxes[row])
-            if not mask.pixels.any():  # its rivals may have taken every pixel
+            if not mask.pixels.any():  # its competitors may have taken every pixel
                 mask = _masks(model, view, {row: instance})[row].within(given.boxes[row])
             if mask.pixels.any():
                 masks[row] = mask
@@ -58,15 +58,15 @@ def _competing_groups(given: GivenBoxes, labels: list[int], multi_label: bool) -
     return np.where(is_second_name, given.labels, -1).tolist() + [-1] * len(labels)
 
 
-def _in_view(instance: InstanceData, view: View) -> InstanceData:
-    """A row of the survey's as the model returned it."""
+def _in_view(instance: InstanceData, view: EncodedWindow) -> InstanceData:
+    """A row of the predictor's as the model returned it."""
     del instance.window, instance.labels
     instance.bboxes = instance.bboxes.new_tensor(view.from_image(instance.bboxes.cpu().numpy()))
     return instance
 
 
 def _given_instances(
-    model: OneShotDetector, view: View, queries: Sequence[Query], given: GivenBoxes, rows: list[int]
+    model: OneShotDetector, view: EncodedWindow, queries: Sequence[Query], given: GivenBoxes, rows: list[int]
 ) -> dict[int, InstanceData]:
     """Those of these `rows` of `given` that the model can segment."""
     candidates = {label: model.match(view.target, [queries[label]])[0] for label in {*given.labels[rows]}}
@@ -74,7 +74,7 @@ def _given_instances(
     return {row: instance for row, instance in instances.items() if instance is not None}
 
 
-def _instance_at(box: np.ndarray, candidates: InstanceData, view: View) -> InstanceData | None:
+def _instance_at(box: np.ndarray, candidates: InstanceData, view: EncodedWindow) -> InstanceData | None:
     """A given box as a row of the `candidates` that the model matched in `view`.
 
     Rows with further fields, such as a proposal's index, cannot be made up. Then the candidate on the same object
@@ -91,7 +91,7 @@ def _instance_at(box: np.ndarray, candidates: InstanceData, view: View) -> Insta
     return instance
 
 
-def _masks(model: OneShotDetector, view: View, instances: dict[int, InstanceData]) -> dict[int, CroppedMask]:
+def _masks(model: OneShotDetector, view: EncodedWindow, instances: dict[int, InstanceData]) -> dict[int, CroppedMask]:
     """Segment together, so that the model may share out the pixels among them."""
     masks = model.segment(view.target, InstanceData.cat(list(instances.values()))).cpu().numpy()
     return {

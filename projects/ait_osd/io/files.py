@@ -3,13 +3,16 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
+
+from ait_osd.errors import InputError
 
 PUBLISHED = "model.pth"
 """The checkpoint in a model's folder, or in its repository on the hub."""
 
+_LONGEST_NAME = 200  # in bytes, which leaves a frame's number and a suffix room within a file system's 255
 _IMAGES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".avif", ".heic", ".heif"}
 _VIDEOS = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".mts", ".m2ts", ".3gp", ".wmv"}
 
@@ -72,3 +75,23 @@ def atomic(path: Path, replace: bool = True) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def stamp_or_none(path: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        return stamp(path)
+    return None
+
+
+def check_unchanged(path: Path, earlier: tuple[int, int] | None) -> None:
+    """Call this after reading a file, to be sure that its pixels and its labels belong together."""
+    if earlier and (now := stamp_or_none(path)) != earlier:
+        change = "changed during the run. Repeat the call to search it" if now else "was removed during the run"
+        raise InputError(f"{path} {change}.")
+
+
+def shortened(name: str) -> str:
+    encoded = os.fsencode(name)
+    if len(encoded) <= _LONGEST_NAME:
+        return name
+    return f"{encoded[: _LONGEST_NAME - 10].decode(errors='ignore')}_{digest(name)[:8]}"

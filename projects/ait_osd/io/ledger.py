@@ -59,10 +59,10 @@ class Ledger:
         self.wanted: set[str] = set()
         self.blocked: dict[str, str] = {}
 
-    def is_current(self, name: str, key: str) -> bool:
+    def is_current(self, name: str, key: str | None) -> bool:
         """Whether the file was made from what `key` stands for. An edit since then stands, unless we overwrite."""
         self.wanted.add(name)
-        is_made = self._is_recorded(name) and self.entries[name].key == key
+        is_made = key is not None and self._is_recorded(name) and self.entries[name].key == key
         return is_made and not (self._overwrite and self.is_edited(name))
 
     def is_edited(self, name: str) -> bool:

@@ -5,15 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from safetensors import SafetensorError, safe_open
 
 from ait_osd.errors import InputError
 from ait_osd.io.files import atomic
-
-if TYPE_CHECKING:
-    from ait_osd.structures.query import Query
+from ait_osd.structures.query import ExampleSource, Origin, Query
 
 FORMAT_VERSION = 1
 _KEY = "ait_osd_queries"
@@ -35,10 +33,8 @@ def saved_names(path: str | PathLike) -> list[str]:
         return [str(entry["name"]) for entry in header["queries"]]
 
 
-def read_queries(path: str | PathLike, encoder: Encoder, device: str) -> list["Query"]:
+def read_queries(path: str | PathLike, encoder: Encoder, device: str) -> list[Query]:
     """Refuses what another `encoder` made. A file that does not state its weights is judged by the name alone."""
-    from ait_osd.structures.query import Origin, Query
-
     with _opened(path, "pt") as (file, header):
         if (saved := Encoder(header["model"], header.get("weights", encoder.weights))) != encoder:
             raise InputError(
@@ -51,12 +47,13 @@ def read_queries(path: str | PathLike, encoder: Encoder, device: str) -> list["Q
                 tuple(file.get_tensor(key).to(device) for key in entry["positives"]),
                 tuple(file.get_tensor(key).to(device) for key in entry["negatives"]),
                 tuple(Origin(picture, box and tuple(box), negative) for picture, box, negative in entry["origins"]),
+                (ExampleSource(str(Path(path).resolve())),),
             )
             for entry in header["queries"]
         ]
 
 
-def write_queries(path: str | PathLike, queries: Sequence["Query"], encoder: Encoder) -> None:
+def write_queries(path: str | PathLike, queries: Sequence[Query], encoder: Encoder) -> None:
     from safetensors.torch import save
 
     tensors: dict[str, Any] = {}

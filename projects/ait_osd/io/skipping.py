@@ -4,12 +4,12 @@ import errno
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
-from ait_osd.errors import InputError
-from ait_osd.labelling.sources import Source
-from ait_osd.models.utils.devices import is_out_of_memory
+from ait_osd.errors import InputError, is_out_of_memory
 
 
 def report(sentence: str) -> None:
@@ -25,8 +25,8 @@ class Skipped(dict[str, str]):
             report(f"Skipped. {reason}")
 
     @contextmanager
-    def on_failure(self, source: Source, action: str, fatal: tuple[type[Exception], ...] = ()) -> Iterator[None]:
-        """If the block fails, skip `source` and go on. `action` completes "Cannot ... FILE"."""
+    def on_failure(self, source: Any, action: str, fatal: tuple[type[Exception], ...] = ()) -> Iterator[None]:
+        """If the block fails, skip `source`, which has a `name` and a `path`, with "Cannot `action` FILE"."""
         try:
             yield
         except fatal:
@@ -34,15 +34,15 @@ class Skipped(dict[str, str]):
         except InputError as error:
             self.add(source.name, str(error))
         except Exception as error:
-            if _is_fault_of_the_output(error, source):
+            if _is_fault_of_the_output(error, source.path):
                 raise
             self.add(source.name, f"Cannot {action} {source.path}: {_cause(error)}.")
 
 
-def _is_fault_of_the_output(error: Exception, source: Source) -> bool:
+def _is_fault_of_the_output(error: Exception, path: Path) -> bool:
     """A full or read-only disk, for instance, on which every other file would fail too."""
     own = None, errno.ENOMEM, errno.ENAMETOOLONG
-    return isinstance(error, OSError) and error.errno not in own and error.filename != str(source.path)
+    return isinstance(error, OSError) and error.errno not in own and error.filename != str(path)
 
 
 def _cause(error: Exception) -> str:

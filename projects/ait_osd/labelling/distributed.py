@@ -27,25 +27,25 @@ def process_group() -> Iterator[None]:
         distributed.destroy_process_group()
 
 
-def leads_machine() -> bool:
+def is_local_main_process() -> bool:
     return int(os.environ.get("LOCAL_RANK", 0)) == 0
 
 
-def own_share(items: Sequence[T]) -> Sequence[T]:
+def shard(items: Sequence[T]) -> Sequence[T]:
     return items[dist.get_rank() :: dist.get_world_size()]
 
 
-def from_leader(value: T) -> T:
+def broadcast(value: T) -> T:
     values = [value]
     dist.broadcast_object_list(values)
     return values[0]
 
 
-def report_to_leader(journal: Journal, sources: Sequence[Source], skipped: dict[str, str]) -> dict[str, str]:
-    """Send the leader the records that it cannot see, and return what any process skipped."""
+def gather_journal(journal: Journal, sources: Sequence[Source], skipped: dict[str, str]) -> dict[str, str]:
+    """Send the main process the records that it cannot see, and return what any process skipped."""
     dist.barrier()
-    unseen = from_leader({source.name for source in sources if not journal.is_done(source)})
-    ours = (source for source in own_share(sources) if source.name in unseen and source.name not in skipped)
+    unseen = broadcast({source.name for source in sources if not journal.is_done(source)})
+    ours = (source for source in shard(sources) if source.name in unseen and source.name not in skipped)
     reports = dist.gather_object((skipped, {source.name: journal.file(source).read_bytes() for source in ours})) or []
     by_name = {source.name: source for source in sources}
     for _, files in reports:

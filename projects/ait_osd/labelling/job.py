@@ -1,62 +1,40 @@
-"""Labelling folders and videos, from start to exports, in a way that can be interrupted and shared."""
+"""What a labelling run is asked to do. It needs no PyTorch, so that a wrong call fails at once."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import asdict, replace
-from os import PathLike
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from ait_osd import __version__
 from ait_osd.errors import InputError
 from ait_osd.io.files import digest
-from ait_osd.labelling.output import FRAMES, PICTURES, QUERIES, OutputFolder
+from ait_osd.io.labels import FORMATS, FRAMES
+from ait_osd.labelling.options import LabelOptions
+from ait_osd.labelling.output import PICTURES, QUERIES, OutputFolder
 from ait_osd.labelling.sources import find_sources
-from ait_osd.structures.options import FORMATS, Options
-
-if TYPE_CHECKING:
-    from ait_osd.inference.inferencer import OneShotInferencer
-    from ait_osd.labelling.summary import Summary
-    from ait_osd.structures.query import Queries
-
-
-def label(
-    finder: "OneShotInferencer",
-    sources: str | PathLike | Sequence[str | PathLike],
-    queries: "Queries",
-    out: str | PathLike | None = None,
-    overwrite: bool = False,
-    **options: Any,
-) -> "Summary":
-    """Do what `ait-osd detect` does. `options` are the fields of `Options`."""
-    paths = [Path(sources)] if isinstance(sources, str | PathLike) else list(map(Path, sources))
-    settings = Options(**options)
-    merged = finder.check(queries, settings.masks)
-    # The digest is stored with the results. Options that only shape the exports are no part of it.
-    deciding = tuple(value for key, value in asdict(replace(settings, formats=())).items() if key != "val_share")
-    call = digest(Path.cwd(), paths, deciding, _fingerprint(finder, merged))
-    names = [query.name for query in merged]
-    return Job(paths, names, settings, Path(out) if out else None, call, overwrite).run(finder, merged)
+from ait_osd.structures.query import ExampleSource
 
 
 class Job:
     """Creating one checks all that can be checked without a model, and changes nothing.
 
+    Only the same call may carry on in a folder that has results. The command and `label` make the same one.
+
     Args:
-        call: A digest of what was asked. Only the same call may carry on in a folder that has results.
-        other_inputs: Files besides the sources that must not be overwritten.
+        model: As it was given to `OneShotInferencer`.
+        examples: Each example's name, and its `ExampleSource` if it has one.
+        old_call: Gives what release 0.1.0 stored for this call in a folder.
     """
 
     def __init__(
         self,
         sources: Sequence[Path],
-        names: Sequence[str],
-        options: Options,
+        model: str,
+        examples: Sequence[tuple[str, ExampleSource | None]],
+        options: LabelOptions,
         out: Path | None,
-        call: str,
         overwrite: bool,
-        other_inputs: Sequence[Path] = (),
+        old_call: Callable[[Path], str | None],
     ) -> None:
+        names = list(dict.fromkeys(name for name, _ in examples))
         for name in names if "voc" in options.formats else ():
             if re.search(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]", name):
                 raise InputError(f"The name {name!r} has a character that XML cannot hold. Choose another name.")
@@ -70,24 +48,10 @@ class Job:
             FORMATS["coco-polygons"]: options.masks,
         } | {FORMATS[name]: True for name in options.formats}
         results = [name for name, is_written in written.items() if is_written]
-        inputs = [*(source.path for source in self.sources), *other_inputs]
+        inputs = [source.path for source in self.sources] + [Path(source.image) for _, source in examples if source]
+        places = [str(path.resolve() if path.exists() else path) for path in (Path(model), *sources)]
+        call = digest(places, names, sorted({*map(ascii, examples)}), options.deciding)
         try:
-            self.out = OutputFolder(out, call, results, inputs, overwrite)
+            self.out = OutputFolder(out, call, old_call, results, inputs, overwrite)
         except OSError as error:
             raise InputError(f"Cannot read {error.filename}: {error.strerror}. Choose another --out.") from error
-
-    def run(self, finder: "OneShotInferencer", queries: "Queries") -> "Summary":
-        from ait_osd.labelling.running import run
-
-        merged = finder.check(queries, self.options.masks)
-        try:
-            return run(self, finder, merged, _fingerprint(finder, merged))
-        except OSError as error:
-            raise InputError(
-                f"Cannot write to {self.out.path}: {error.strerror or error}. Mend that and repeat the call to carry "
-                "on, or choose another --out."
-            ) from error
-
-
-def _fingerprint(finder: "OneShotInferencer", queries: Sequence[Any]) -> str:
-    return digest(__version__, finder.identity, [(query.name, query.origins) for query in queries])

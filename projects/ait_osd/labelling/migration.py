@@ -1,14 +1,18 @@
-"""Output folders that have no ledger. Their state has a seal for each export: a digest of its files' sizes and times.
+"""Output folders of release 0.1.0, which names a call in other ways and keeps no ledger.
 
-Files under an unbroken seal are ours. Nothing shows whether the others have been changed, so they are recorded without
-a checksum.
+Their state has a seal for each export: a digest of its files' sizes and times. Files under an unbroken seal are ours.
+Nothing shows whether the others have been changed, so they are recorded without a checksum.
 """
 
-from collections.abc import Collection, Mapping
+import json
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import astuple, replace
 from pathlib import Path
+from typing import Any
 
 from ait_osd.io.files import checksum, digest, stamp
-from ait_osd.io.ledger import Entry
+from ait_osd.io.ledger import PROGRESS, Entry
 
 _LAYOUTS = {
     "pictures": ["**/[!.]*.*"],
@@ -27,3 +31,20 @@ def entries_from_seals(root: Path, results: Collection[str], seals: Mapping[str,
         is_sealed = seals.get(name) == digest([(file.relative_to(place).as_posix(), stamp(file)) for file in files])
         entries |= {file.relative_to(root).as_posix(): Entry(checksum(file) if is_sealed else None) for file in files}
     return entries
+
+
+def command_call_v1(arguments: dict[str, Any], folder: Path) -> str:
+    """From the parsed `arguments` of `ait-osd detect`."""
+    keys = ["sources", "query", "negatives", "model", "threshold", "masks", "multi_label", "max_detections", "no_draw"]
+    keys += [key for key, usual in (("tile", None), ("every", 1), ("save_frames", False)) if arguments[key] != usual]
+    return digest(Path.cwd(), {key: (arguments | {"no_draw": not arguments["draw"]})[key] for key in keys})
+
+
+def label_call_v1(paths: list[Path], options: Any, queries: Sequence[Any], load: Callable, folder: Path) -> str | None:
+    """It holds a digest of that release's model and queries. So these are compared with the folder's saved ones."""
+    with suppress(OSError, ValueError, KeyError):
+        saved = load(folder / "queries.safetensors")
+        if [(query.name, query.origins) for query in saved] == [(query.name, query.origins) for query in queries]:
+            fingerprint = json.loads((folder / PROGRESS / "state.json").read_bytes())["fingerprint"]
+            return digest(Path.cwd(), paths, astuple(replace(options, formats=()))[:9], fingerprint)
+    return None

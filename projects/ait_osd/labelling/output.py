@@ -2,18 +2,18 @@
 
 import json
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
 from ait_osd.errors import InputError
 from ait_osd.io.files import atomic, is_image_file, is_reached_directly
+from ait_osd.io.labels import FORMATS, FRAMES
 from ait_osd.io.ledger import EDITED, PROGRESS, Entry, Ledger, locked
 from ait_osd.labelling.migration import entries_from_seals
-from ait_osd.structures.options import FORMATS
 
-PICTURES, FRAMES, QUERIES = "pictures", "frames", "queries.safetensors"
+PICTURES, QUERIES = "pictures", "queries.safetensors"
 _MARKER = ".ait-osd"  # holds the digest of the call whose results are beside it
 _JOURNAL = f"{PROGRESS}/journal"
 _EXPORTS = {*FORMATS.values()}
@@ -34,15 +34,22 @@ class OutputFolder:
     Args:
         path: None for a folder in `runs/`: that of the same call if it was interrupted, or else a new one.
         call: A digest of what was asked.
+        old_call: Gives the digest that release 0.1.0 stored for the same call in a folder.
         results: The names of what the run will write.
     """
 
     def __init__(
-        self, path: Path | None, call: str, results: Collection[str], inputs: Sequence[Path], overwrite: bool
+        self,
+        path: Path | None,
+        call: str,
+        old_call: Callable[[Path], str | None],
+        results: Collection[str],
+        inputs: Sequence[Path],
+        overwrite: bool,
     ) -> None:
-        self._is_default, self.call = path is None, call
+        self._is_default, self.call, self._old_call = path is None, call, old_call
         self._asked, self._inputs, self._overwrite = results, inputs, overwrite
-        self.path = path or _interrupted_run(call) or _new_run()
+        self.path = path or self._interrupted_run() or _new_run()
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file. --out takes a folder.")
         self._check()
@@ -58,7 +65,7 @@ class OutputFolder:
     @property
     def results(self) -> set[str]:
         """Exports that the same call wrote before are brought up to date, not left behind."""
-        earlier = self.state.get("results", ()) if self._is_same_call() else ()
+        earlier = self.state.get("results", ()) if self._has_this_call(self.path) else ()
         return {*self._asked, *_EXPORTS.intersection(earlier)}
 
     def ledger(self) -> Ledger:
@@ -74,7 +81,7 @@ class OutputFolder:
         self._create()
         with locked(self.path):
             self._check().compact()
-            if not self._is_same_call() or self.state.get("fingerprint") != fingerprint:
+            if not self._has_this_call(self.path) or self.state.get("fingerprint") != fingerprint:
                 for file in list(self.journal.glob("[0-9a-f]" * 32 + ".*")):
                     file.unlink()
             results = self.results
@@ -104,7 +111,7 @@ class OutputFolder:
             raise InputError(f"{self.path / links[0]} is a link, and results are not written through one. Remove it.")
         if foreign := sorted(name for name in results - ours if (self.path / name).exists()):
             raise InputError(f"{self.path} has its own {foreign[0]}. Choose another --out.")
-        if ours and not self._overwrite and not self._is_same_call():
+        if ours and not self._overwrite and not self._has_this_call(self.path):
             raise InputError(f"{self.path} holds a different call's results. Choose another --out, or add --overwrite.")
         ledger = self.ledger()
         if not self._overwrite and (edited := next(filter(ledger.is_edited, _labels(ledger.entries)), None)):
@@ -120,11 +127,16 @@ class OutputFolder:
             )
         return entries
 
-    def _is_same_call(self) -> bool:
-        return _call_in(self.path) == self.call
+    def _has_this_call(self, folder: Path) -> bool:
+        stored = (folder / _MARKER).read_text() if (folder / _MARKER).is_file() else None
+        return stored is not None and (stored == self.call or stored == self._old_call(folder))
+
+    def _interrupted_run(self) -> Path | None:
+        runs = sorted(Path("runs").glob("detect*"))
+        return next((folder for folder in runs if self._has_this_call(folder) and _is_interrupted(folder)), None)
 
     def _create(self) -> None:
-        while self._is_default and not (self._is_same_call() and _is_interrupted(self.path)):
+        while self._is_default and not (self._has_this_call(self.path) and _is_interrupted(self.path)):
             try:
                 self.path.mkdir(parents=True)
                 break
@@ -155,10 +167,6 @@ def _read_state(folder: Path) -> dict:
         return {}
 
 
-def _call_in(folder: Path) -> str | None:
-    return (folder / _MARKER).read_text() if (folder / _MARKER).is_file() else None
-
-
 def _is_interrupted(folder: Path) -> bool:
     if _read_state(folder).get("finished", True):
         return False
@@ -167,11 +175,6 @@ def _is_interrupted(folder: Path) -> bool:
             return True
     except InputError:
         return False
-
-
-def _interrupted_run(call: str) -> Path | None:
-    runs = sorted(Path("runs").glob("detect*"))
-    return next((folder for folder in runs if _call_in(folder) == call and _is_interrupted(folder)), None)
 
 
 def _new_run() -> Path:

@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ait_osd.errors import InputError
-from ait_osd.io.files import digest, is_image_file, is_video_file
+from ait_osd.io.files import is_image_file, is_video_file, shortened
 from ait_osd.labelling.output import results_in
 
-_UNFIT_FOR_IDS = r"[/\\\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]"
-_LONGEST_NAME = 200  # in bytes, which leaves a frame's number and a suffix room within a file system's 255
 # Thumbnails, waste bins and snapshots. Those whose names start with a dot are left out as hidden.
 _SYSTEM_FOLDERS = re.compile(
     r"lost\+found"  # Linux
@@ -28,13 +26,11 @@ class Source(NamedTuple):
     Attributes:
         name: Its path from the folder that holds all the call's sources.
         drawn: Its path among the drawn pictures: `a.jpg` keeps its name, `a.png` is `a.png.jpg`, `a.mov` `a.mov.mp4`.
-        stem: Its name in a data set that has no subfolders.
     """
 
     path: Path
     name: str
     drawn: str
-    stem: str
 
     @property
     def is_video(self) -> bool:
@@ -60,25 +56,20 @@ def find_sources(given: Sequence[Path]) -> tuple[Path, list[Source], dict[str, s
         raise InputError(
             " ".join([f"There are no images or videos in {', '.join(map(str, given))}.", *unlisted.values()])
         )
-    return root, as_sources({file: file.relative_to(root).as_posix() for file in files}), unlisted
+    return root, _as_sources({file: file.relative_to(root).as_posix() for file in files}), unlisted
 
 
-def as_sources(names: Mapping[Path, str]) -> list[Source]:
-    """Give files, whose `names` differ, their other names."""
-    sources, drawn_names, stems = [], set[str](), set[str]()
+def _as_sources(names: Mapping[Path, str]) -> list[Source]:
+    """Give files, whose `names` differ, names among the drawn pictures."""
+    sources, drawn_names = [], set[str]()
     for file, name in names.items():
         folder, slash, base = name.rpartition("/")
         suffixes = (".mp4",) if is_video_file(file) else (".jpg", ".jpeg")
-        drawn = folder + slash + _shortened(base)
+        drawn = folder + slash + shortened(base)
         while not drawn.lower().endswith(suffixes) or drawn.casefold() in drawn_names:
             drawn += suffixes[0]
-        # A list of ids is read line by line and stripped, and some file systems ignore case.
-        stem = _shortened(re.sub(_UNFIT_FOR_IDS, "_", name.removesuffix(Path(name).suffix))).strip().lstrip(".")
-        if not stem or stem.casefold() in stems:
-            stem += f"_{digest(name)[:8]}"
         drawn_names.add(drawn.casefold())
-        stems.add(stem.casefold())
-        sources.append(Source(file, name, drawn, stem))
+        sources.append(Source(file, name, drawn))
     return sources
 
 
@@ -98,10 +89,3 @@ def walk(top: Path, on_unlisted: Callable[[Path, str], None]) -> Iterator[Path]:
         subfolders[:] = sorted(visible - results_in(Path(folder)))
         paths = (Path(folder, name) for name in sorted(files))
         yield from (path for path in paths if is_image_file(path) or is_video_file(path))
-
-
-def _shortened(name: str) -> str:
-    encoded = os.fsencode(name)
-    if len(encoded) <= _LONGEST_NAME:
-        return name
-    return f"{encoded[: _LONGEST_NAME - 10].decode(errors='ignore')}_{digest(name)[:8]}"

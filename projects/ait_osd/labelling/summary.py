@@ -7,7 +7,7 @@ from pathlib import Path
 
 from terminaltables import GithubFlavoredMarkdownTable
 
-from ait_osd.labelling.exports import Results
+from ait_osd.io.labels.writers.export import Export
 
 
 @dataclass(frozen=True)
@@ -33,15 +33,15 @@ class Summary:
     notes: Sequence[str] = ()
 
     @classmethod
-    def of(cls, results: Results, path: Path, notes: Sequence[str]) -> "Summary":
-        objects, holding, truncated = (Counter(dict.fromkeys(results.names, 0)) for _ in range(3))
+    def of(cls, export: Export, path: Path, notes: Sequence[str]) -> "Summary":
+        objects, holding, truncated = (Counter(dict.fromkeys(export.labels.classes, 0)) for _ in range(3))
         images = 0
-        for _, record in results.records():
+        for _, (found, _, _) in export.images():
             images += 1
-            objects.update(record.names)
-            holding.update({*record.names})
-            truncated.update(record.truncated)
-        return cls(path, images, dict(objects), dict(holding), dict(truncated), dict(results.skipped), notes)
+            objects.update(found.names)
+            holding.update({*found.names})
+            truncated.update(found.truncated)
+        return cls(path, images, dict(objects), dict(holding), dict(truncated), dict(export.skipped), notes)
 
     def __str__(self) -> str:
         shown = {name: name if name.isprintable() else ascii(name) for name in self.objects}

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from itertools import starmap
 from math import ceil
 from typing import NamedTuple, TypeVar
 
@@ -13,19 +14,20 @@ from torch import Tensor
 from tqdm import tqdm
 
 from ait_osd.errors import InputError
-from ait_osd.inference import Detections
+from ait_osd.io.files import check_unchanged
 from ait_osd.io.images.tensors import read_image
+from ait_osd.io.labels.writers.images import LONGEST_JPEG, labelled_frames
 from ait_osd.io.ledger import Ledger
 from ait_osd.io.skipping import Skipped, report
 from ait_osd.io.video import Frame, count_frames, read_video, write_video
-from ait_osd.labelling.journal import Journal, Record
+from ait_osd.labelling.journal import Journal
+from ait_osd.labelling.options import LabelOptions
 from ait_osd.labelling.output import PICTURES
 from ait_osd.labelling.sources import Source
-from ait_osd.structures.drawing import draw
-from ait_osd.structures.options import Options
+from ait_osd.structures.detections import Detections
+from ait_osd.structures.labels import ImageLabels
 
 T = TypeVar("T")
-LONGEST_JPEG = 65_500
 
 
 class _Step(NamedTuple):
@@ -43,7 +45,7 @@ def drawn_name(source: Source) -> str:
 
 class Worker:
     def __init__(
-        self, search: Callable[[Tensor], Detections], journal: Journal, ledger: Ledger, options: Options
+        self, search: Callable[[Tensor], Detections], journal: Journal, ledger: Ledger, options: LabelOptions
     ) -> None:
         self._search, self._journal, self._ledger, self._options = search, journal, ledger, options
         self._skipped = Skipped()
@@ -57,7 +59,7 @@ class Worker:
         with (
             tqdm(total=total, initial=done, unit="image", disable=None if is_main_process() else True) as bar,
             ThreadPoolExecutor(1) as writer,
-            closing(_ahead(step for source in left for step in self._steps(source))) as steps,
+            closing(_prefetched(step for source in left for step in self._steps(source))) as steps,
         ):
             for step in steps:
                 found = None
@@ -74,7 +76,7 @@ class Worker:
         return dict(self._skipped)
 
     def _is_done(self, source: Source) -> bool:
-        name, key = drawn_name(source), self._journal.key(source)
+        name, key = drawn_name(source), self._journal.labels(source).key
         return self._journal.is_done(source) and (
             not self._options.draw or self._ledger.is_current(name, key) or self._ledger.is_unverified(name)
         )
@@ -83,13 +85,13 @@ class Worker:
         with self._skipped.on_failure(source, "read"):
             if not source.is_video:
                 image = read_image(source.path)
-                self._journal.check_unchanged(source)
+                check_unchanged(source.path, self._journal.stamps[source])
                 yield _Step(source, image)
                 return
             if not self._journal.is_done(source):
                 recorded, start = self._journal.resume(source)
                 for frame in read_video(source.path, self._options.every, start, on_damage=report):
-                    self._journal.check_unchanged(source)
+                    check_unchanged(source.path, self._journal.stamps[source])
                     if source.name in self._skipped:
                         return
                     recorded += 1
@@ -105,7 +107,7 @@ class Worker:
             return
         with self._skipped.on_failure(source, "write the results of"):
             if found is not None:
-                self._journal.add(source, Record.of(found, step.frame, step.time))
+                self._journal.add(source, ImageLabels(found, step.frame, step.time))
             if step.frame is None:
                 if self._options.draw:
                     self._draw(source, found)
@@ -113,21 +115,20 @@ class Worker:
 
     def _draw(self, source: Source, found: Detections | None) -> None:
         """A video is drawn from the journal in a pass of its own: half an MP4 file could not be carried on."""
-        with self._ledger.write(drawn_name(source), self._journal.key(source)) as staged:
+        with self._ledger.write(drawn_name(source), self._journal.labels(source).key) as staged:
             if found is None:
-                frames = self._journal.frames(source, self._options.every)
-                write_video(staged, (_annotated(frame, record) for frame, record in frames))
+                write_video(staged, starmap(_annotated, labelled_frames(self._journal.labels(source))))
             else:
                 picture = found.plot()
                 picture.thumbnail((LONGEST_JPEG, LONGEST_JPEG))
                 picture.save(staged, "JPEG", quality=90)
 
 
-def _annotated(frame: Frame, record: Record) -> Frame:
-    return frame._replace(pixels=np.asarray(draw(Image.fromarray(frame.pixels), *record.drawable())))
+def _annotated(frame: Frame, image: ImageLabels) -> Frame:
+    return frame._replace(pixels=np.asarray(image.detections.plot(Image.fromarray(frame.pixels))))
 
 
-def _ahead(items: Iterator[T]) -> Generator[T, None, None]:
+def _prefetched(items: Iterator[T]) -> Generator[T, None, None]:
     """Make each item in a thread while the one before is in use."""
     with ThreadPoolExecutor(1) as reader:
         upcoming = reader.submit(next, items, None)

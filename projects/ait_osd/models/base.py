@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
+from mmengine.model import is_model_wrapper
 from mmengine.structures import InstanceData
 from torch import Tensor
 
@@ -85,3 +86,8 @@ class OneShotDetector(ABC):
         """
         self.check_can_segment()
         raise NotImplementedError
+
+
+def bare_model(runner: Any) -> Any:
+    """The runner's model without its data-parallel wrapper."""
+    return runner.model.module if is_model_wrapper(runner.model) else runner.model

@@ -14,7 +14,7 @@ from starlette.requests import ClientDisconnect
 from ait_osd import __version__
 from ait_osd.errors import InputError
 from ait_osd.io.files import digest
-from ait_osd.structures.options import FORMATS
+from ait_osd.io.labels import FORMATS
 from ait_osd.web.album import Album, NoSuchPhotoError, Photo
 from ait_osd.web.downloads import labels_file, queries_file
 from ait_osd.web.guard import MAX_UPLOAD, UPLOAD_PATH, Access, Guard, refusal

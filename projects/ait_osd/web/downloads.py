@@ -12,13 +12,15 @@ from starlette.concurrency import run_in_threadpool
 from starlette.responses import FileResponse
 
 from ait_osd.errors import InputError
-from ait_osd.inference import Detections, OneShotInferencer
+from ait_osd.inference import OneShotInferencer
+from ait_osd.io.labels import FORMATS
+from ait_osd.io.labels.records import Records, to_record
+from ait_osd.io.labels.writers import write_labels
+from ait_osd.io.labels.writers.export import Export
 from ait_osd.io.ledger import Ledger
-from ait_osd.labelling.exports import Results, export
-from ait_osd.labelling.journal import Journal, Record
 from ait_osd.labelling.output import QUERIES
-from ait_osd.labelling.sources import as_sources
-from ait_osd.structures.options import FORMATS
+from ait_osd.structures.detections import Detections
+from ait_osd.structures.labels import FileLabels, ImageLabels, Labels
 from ait_osd.structures.query import Query
 from ait_osd.web.album import Photo
 
@@ -30,33 +32,26 @@ async def labels_file(
     answers: AsyncIterable[tuple[Photo, Detections | InputError]],
 ) -> FileResponse:
     """A data set is sent as a ZIP file. Photos that fail are left out, and counted in a header."""
-    sources = {source.path: source for source in as_sources({photo.path: photo.name for photo in photos})}
-    with _workplace() as folder:
-        journal = Journal(folder, sources.values())
-        async for photo, found in answers:
-            if isinstance(found, Detections):
-                journal.add(sources[photo.path], Record.of(found))
-                journal.finish(sources[photo.path])
-        results = Results(names, list(filter(journal.is_done, sources.values())), journal, folder)
-        await run_in_threadpool(_export, results, form, Ledger(folder))
+    found = {photo.id: to_record(ImageLabels(one)) async for photo, one in answers if isinstance(one, Detections)}
+    done = (photo for photo in photos if photo.id in found)
+    files = [FileLabels(photo.path, photo.name, Records([found[photo.id]], names), photo.stamp) for photo in done]
+    with _temporary_folder() as folder:
+        export = Export(Labels(names, files, folder), Ledger(folder))
+        await run_in_threadpool(lambda: export.ledger.prune(write_labels(export, [form])))
         path = folder / FORMATS[form]
         response = _sent_once(await run_in_threadpool(_zipped, path) if path.is_dir() else path)
-    response.headers["X-Skipped-Images"] = str(len(sources) - len(results.done()))
+    response.headers["X-Skipped-Images"] = str(len(photos) - len(export.files()))
     return response
 
 
 def queries_file(finder: OneShotInferencer, queries: Sequence[Query]) -> FileResponse:
-    with _workplace() as folder:
+    with _temporary_folder() as folder:
         finder.save_queries(queries, folder / QUERIES)
         return _sent_once(folder / QUERIES)
 
 
-def _export(results: Results, form: str, ledger: Ledger) -> None:
-    ledger.prune(export(results, [form], ledger))
-
-
 @contextmanager
-def _workplace() -> Iterator[Path]:
+def _temporary_folder() -> Iterator[Path]:
     """A temporary folder. Unless this fails, it stays until its file has been sent."""
     folder = Path(mkdtemp(prefix=".ait-osd-download-"))
     try:

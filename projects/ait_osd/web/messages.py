@@ -6,8 +6,7 @@ import cv2
 import numpy as np
 
 from ait_osd.errors import InputError
-from ait_osd.inference import Detections
-from ait_osd.labelling.journal import Record
+from ait_osd.structures.detections import Detections
 from ait_osd.structures.masks import CroppedMask
 from ait_osd.web.album import Photo
 
@@ -24,12 +23,12 @@ def answered(photo: Photo, found: Detections | InputError) -> dict:
     """The figures are rounded as in the exports."""
     if isinstance(found, InputError):
         return {"image": photo.id, "error": str(found)}
-    record = Record.of(found)
+    found = found.rounded()
     matches = [
-        {"name": name, "box": box, "score": score} | ({"outline": _rings(mask)} if mask else {})
-        for name, box, score, mask in record.objects()
+        {"name": found.classes[class_id], "box": box, "score": score} | ({"outline": _rings(mask)} if mask else {})
+        for class_id, box, score, _, mask in found.rows()
     ]
-    return {"image": photo.id, "matches": matches, "truncated": record.truncated}
+    return {"image": photo.id, "matches": matches, "truncated": found.truncated}
 
 
 def _rings(mask: CroppedMask) -> list[list[float]]:

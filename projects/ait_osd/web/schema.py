@@ -1,8 +1,11 @@
 """The bodies of requests."""
 
-from typing import Annotated
+from dataclasses import fields
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, create_model
+
+from ait_osd.structures.options import SearchOptions
 
 # What XML cannot hold is refused here, so that every export can be written.
 Name = Annotated[str, Field(min_length=1, max_length=100, pattern=r"^[^\x00-\x1f\uFFFE\uFFFF]*$")]
@@ -21,17 +24,21 @@ class Example(_Strict):
     negative: bool = False
 
 
-class Search(_Strict):
-    """The options are those of `OneShotInferencer.detect`. Without `images`, all are searched."""
+# The server's --tile holds for all requests, which share its encoded images.
+_OPTIONS: dict[str, Any] = {
+    each.name: (each.type, each.default) for each in fields(SearchOptions) if each.name != "tile"
+}
+
+
+class Search(create_model("Options", __base__=_Strict, **_OPTIONS)):  # type: ignore[misc]
+    """It has the options of `OneShotInferencer.detect`, two with tighter bounds. Without `images`, all are searched."""
 
     examples: list[Example] = Field(max_length=1000)
     images: list[str] | None = None
     first: str | None = None
-    threshold: float | None = Field(None, ge=0, le=1)
-    masks: bool = False
-    multi_label: bool = False
-    max_detections: int = Field(100, ge=1, le=10_000)
+    threshold: float | None = Field(SearchOptions.threshold, ge=0, le=1)
+    max_detections: int = Field(SearchOptions.max_detections, ge=1, le=10_000)
 
     @property
     def options(self) -> dict:
-        return self.model_dump(exclude={"examples", "images", "first"})
+        return self.model_dump(include={*_OPTIONS})

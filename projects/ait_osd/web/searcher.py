@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 from cachetools import LRUCache
 from PIL import Image
 
-from ait_osd.errors import InputError
-from ait_osd.inference import Detections, EncodedImage, OneShotInferencer
-from ait_osd.models.utils.devices import is_out_of_memory
+from ait_osd.errors import InputError, is_out_of_memory
+from ait_osd.inference import EncodedImage, OneShotInferencer
+from ait_osd.structures.detections import Detections
 from ait_osd.structures.query import Query
 from ait_osd.web.album import Album, Photo
 from ait_osd.web.schema import Example, Search

@@ -1,11 +1,11 @@
 import pytest
 import torch
-from PIL import Image
+from PIL import Image, ImageStat
 from torch.testing import assert_close
 
 from ait_osd import OneShotInferencer
 from ait_osd.io.images.tensors import read_image
-from ait_osd.models.ait.diagnostics import coverage, trace_pair
+from ait_osd.models.ait.diagnostics import coverage, proposal_figure, trace_pair
 from tests.scenes import LAYOUTS, scene, thing
 from tests.support import command
 
@@ -25,11 +25,21 @@ def test_the_figures_show_what_the_detector_computes(checkpoint):
     assert inside.translated.shape == (len(inside.proposals), *inside.query.shape)
 
 
+def test_the_proposal_figure_is_hottest_on_an_object(checkpoint):
+    picture, boxes = scene(LAYOUTS[0], 30)
+    trace = trace_pair(OneShotInferencer(checkpoint).model, read_image(picture), read_image(thing("cup")))
+    heat = proposal_figure([trace]).axes[1].images[-1].get_array()
+    y, x = divmod(heat.argmax(), heat.shape[1])
+    assert any(x0 <= x < x1 and y0 <= y < y1 for x0, y0, x1, y1 in boxes)
+
+
 def test_the_command_draws_both_figures_and_overwrites_nothing(checkpoint, tmp_path, capsys):
     scene(LAYOUTS[0], 30)[0].save(image := tmp_path / "scene.png")
     flags = "--query", f"{image}@10,10,60,60", "--query", image, "--out"
     assert command("diagnose", checkpoint, image, *flags, tmp_path / "out") == 0
-    assert [Image.open(path).size for path in sorted(tmp_path.glob("out/*"))] == [(740, 400), (1350, 720)]
+    assert [ImageStat.Stat(Image.open(path).convert("L")).stddev[0] > 20 for path in tmp_path.glob("out/*")] == [
+        True
+    ] * 2
     assert command("diagnose", checkpoint, image, *flags, tmp_path / "out") == 2
     assert command("diagnose", "default", image, *flags, tmp_path / "other") == 2
     assert "AIT and CoAE" in capsys.readouterr().err

@@ -13,7 +13,8 @@ from scipy import ndimage
 from skimage import data, filters
 from torchvision.ops import box_iou
 
-from ait_osd.labelling.journal import Record
+from ait_osd.io.labels.records import to_record
+from ait_osd.structures.labels import ImageLabels
 from tests.scenes import thing
 from tests.support import command
 
@@ -83,10 +84,13 @@ def test_a_mirrored_query_gives_the_same_answer(finder, motorcycle):
     np.testing.assert_allclose(first.boxes[:1], second.boxes[:1], atol=1)
 
 
-@pytest.mark.parametrize("box", [coins()[13], (2, 80, 60, 96)], ids=["a coin", "no object"])
-def test_a_box_in_the_target_itself_comes_back_first_and_once(finder, box):
+@pytest.mark.parametrize(
+    ("box", "least", "most"), [(coins()[13], 20, 24), ((2, 80, 60, 96), 0, 0)], ids=["coin", "no object"]
+)
+def test_a_box_in_the_target_itself_comes_back_once_and_finds_its_like(finder, box, least, most):
     found = finder.detect(COINS, finder.encode(COINS, box))
     assert (tuple(found.boxes[0]), found.scores[0], hits(found, [box]).item()) == (box, 1, 1)
+    assert least <= hits(found, coins()).sum() <= most
 
 
 def test_a_wrong_example_among_five_changes_little(finder, coin, motorcycle):
@@ -145,4 +149,4 @@ def test_an_encoded_file_holds_no_pixels_and_gives_the_same_masks(finder, tmp_pa
     found, expected = (finder.detect(image, coin, masks=True) for image in (encoded, path))
     assert found.scores[0] == 1
     assert found.cropped_masks[0].pixels.mean() == pytest.approx(np.pi / 4, abs=0.05)  # a disc, not the given box
-    assert Record.of(found) == Record.of(expected)
+    assert to_record(ImageLabels(found)) == to_record(ImageLabels(expected))

@@ -61,8 +61,8 @@ def test_the_masks_are_transformers_sam():
         PHOTO, input_boxes=[boxes.tolist()], return_tensors="pt"
     )
     theirs = transformers.Sam2Model.from_pretrained(SAM)(**inputs, multimask_output=False).pred_masks[0, :, 0] > 0
-    ours = SamMaskHead(SAM).segment(Proposals(PHOTO, boxes, torch.ones(2)), [0, 1]) > 0
-    assert ((ours & theirs).sum((1, 2)) / (ours | theirs).sum((1, 2))).min() > 0.95
+    ours = SamMaskHead(SAM, reduced_precision=False).segment(Proposals(PHOTO, boxes, torch.ones(2)), [0, 1]) > 0
+    assert ((ours & theirs).sum((1, 2)) / (ours | theirs).sum((1, 2))).min() > 0.99
 
 
 def test_pooling_is_a_weighted_mean_inside_the_box():

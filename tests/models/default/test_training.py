@@ -8,6 +8,9 @@ from torchvision.ops import box_iou
 
 from ait_osd import OneShotInferencer
 from ait_osd.models.checkpoint import read_checkpoint
+from ait_osd.models.propose_match.default.features import ProposalFeatures
+from ait_osd.models.propose_match.default.loss import Episode
+from ait_osd.models.propose_match.default.matcher import LearnedMatcher
 from ait_osd.models.propose_match.default.training.collages import Collages
 from ait_osd.models.propose_match.default.training.shelves import Shelves
 from ait_osd.models.propose_match.detector import ProposeAndMatch
@@ -68,3 +71,32 @@ def test_shelves_hold_seen_classes_only_and_offer_no_queries(tmp_path):
     for image in map(shelves.get_data_info, range(6)):
         boxes = torch.tensor([item["bbox"] for item in image["instances"] if not item["eligible"]])
         assert torch.equal(box_iou(boxes, boxes), torch.eye(len(image["instances"])))
+
+
+def test_training_teaches_a_new_matcher_to_find_objects_in_other_images(finder):
+    """Made-up descriptors, in which an object's proposal resembles the examples of its class."""
+
+    def episode():
+        classes, corners = torch.randn(2, 965), torch.rand(40, 2) * 0.9
+        embeddings = torch.cat([classes + 0.7 * torch.randn(2, 965), torch.randn(38, 965)]).abs()
+        found = torch.eye(2, 40)
+        boxes, queries = torch.cat([corners, corners + 0.05], 1), list(classes.abs()[:, None])
+        return Episode(boxes, embeddings, queries, torch.arange(2), found, found.long(), torch.ones(2, 40).bool())
+
+    @torch.no_grad()
+    def share_answered_right():
+        tests = [episode() for _ in range(10)]
+        outputs = [
+            matcher(ProposalFeatures(one.boxes, one.embeddings, matcher.vocabulary), one.queries) for one in tests
+        ]
+        pairs = [(output.logits.sigmoid(), output.shortlist == torch.arange(2)[:, None]) for output in outputs]
+        return sum(((scores > 0.5) == truth).all(1).sum() for scores, truth in pairs) / 20
+
+    matcher = LearnedMatcher(weights=None)
+    matcher.vocabulary = finder.model.matcher.vocabulary
+    optimiser, before = torch.optim.AdamW(matcher.parameters(), 5e-3), share_answered_right()
+    for _ in range(200):
+        optimiser.zero_grad()
+        sum(matcher.loss(episode()).values()).backward()
+        optimiser.step()
+    assert (before, share_answered_right() >= 0.8) == (0, True)

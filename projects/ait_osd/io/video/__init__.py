@@ -1,7 +1,7 @@
 """Reading and writing video with PyAV, one frame in memory at a time."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from fractions import Fraction
 from os import PathLike
 from pathlib import Path
@@ -32,7 +32,7 @@ class Frame(NamedTuple):
 
 def read_video(
     path: str | PathLike, every: int = 1, start: int = 0, on_damage: Callable[[str], None] = warnings.warn
-) -> Iterator[Frame]:
+) -> Generator[Frame, None, None]:
     """Yield the frames whose number is a multiple of `every`, from `start` on.
 
     Frames that damage has made unreadable are left out, and the others keep their numbers. After the last frame,

@@ -62,7 +62,7 @@ class Pretrained(nn.Module):
             with _quiet(transformers.logging):
                 architecture = getattr(transformers, self.architecture)
                 network, report = architecture.from_pretrained(folder, output_loading_info=True, **options)
-        except (OSError, RuntimeError, ValueError, SafetensorError) as error:
+        except (OSError, KeyError, RuntimeError, ValueError, SafetensorError) as error:
             raise InputError(unfit) from error
         if report["missing_keys"]:
             raise InputError(unfit)

@@ -55,7 +55,7 @@ class ProposeAndMatch(BaseModel, OneShotDetector):
                 raise InputError(f"{type(part).__name__} has weights, but no init_pretrained(). Give a checkpoint.")
             part.init_pretrained()
 
-    def forward(self, *items: Any, mode: str = "loss") -> dict[str, Tensor]:  # type: ignore[override]
+    def forward(self, *items: Any, mode: str = "loss") -> dict[str, Tensor]:
         """Only a matcher is trained in place, on the frozen features of the other parts."""
         if not hasattr(self.matcher, "loss"):
             raise InputError("This ProposeAndMatch is not trained as a whole. Train its parts with their own configs.")

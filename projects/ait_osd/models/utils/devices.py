@@ -55,11 +55,6 @@ def describe_device(device: torch.device) -> str:
     return f"Device: cpu ({torch.get_num_threads()} thread(s))"
 
 
-def is_out_of_memory(error: Exception) -> bool:
-    """On a CPU, PyTorch raises a plain RuntimeError."""
-    return isinstance(error, MemoryError | torch.OutOfMemoryError) or "DefaultCPUAllocator" in str(error)
-
-
 def _has_gpu() -> bool:
     """With a driver that does not suit it, PyTorch may count no GPU, but the card's device file is still there."""
     if torch.cuda.device_count():

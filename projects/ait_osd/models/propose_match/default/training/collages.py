@@ -2,7 +2,6 @@
 
 import math
 import random
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -19,9 +18,10 @@ from ait_osd.models.propose_match.default.training.synthetic import (
 )
 from ait_osd.registry import DATASETS
 from ait_osd.structures.boxes import box_overlaps
+from ait_osd.structures.detections import Detections
 
 _IMAGES_PER_GROUP = 2
-_STAMP = 160  # the side at which a cutout is cut out, before it is scaled and rotated
+_STAMP = 160  # the side at which an object is cut out, before it is scaled and rotated
 
 
 class SyntheticClass(NamedTuple):
@@ -56,13 +56,10 @@ class Collages(SyntheticDataset):
             picture, objects = _scene(background, kinds, rng)
             yield SyntheticImage(picture, [(f"thing {group}.{kind}", box) for kind, box in objects])
 
-    def parse_data_info(self, raw_data_info: dict) -> dict:
-        """Only the topmost cutout of each kind serves as a query: the others would add little but time."""
-        image, seen = super().parse_data_info(raw_data_info), Counter[int]()
-        for instance in reversed(image["instances"]):
-            seen[instance["bbox_label"]] += 1
-            instance["eligible"] = seen[instance["bbox_label"]] == 1
-        return image
+    def _instances(self, found: Detections) -> Iterator[dict]:
+        """Only the topmost object of each kind serves as a query: the others would add little but time."""
+        topmost = {name: row for row, name in enumerate(found.names)}.values()
+        return (item | {"eligible": row in topmost} for row, item in enumerate(super()._instances(found)))
 
 
 def _random_classes(draw_photo: Callable[[random.Random], Image.Image], rng: random.Random) -> list[SyntheticClass]:
@@ -117,7 +114,7 @@ def _instance(kind: SyntheticClass, zoom: float, rng: random.Random) -> Image.Im
 def _scene(
     background: Image.Image, kinds: Sequence[SyntheticClass], rng: random.Random
 ) -> tuple[Image.Image, list[tuple]]:
-    """Scatter the cutouts. They may touch, overlap a little and reach over the edge, and a kind may be missing."""
+    """Scatter the objects. They may touch, overlap a little and reach over the edge, and a kind may be missing."""
     scene, zoom = background.rotate(rng.choice([0, 180])), log_uniform(rng, 0.75, 1.3)
     order = [i for i, kind in enumerate(kinds) if i == 0 or rng.random() < 0.75 for _ in range(kind.number)]
     rng.shuffle(order)

@@ -5,18 +5,22 @@ from collections import Counter, defaultdict
 from math import ceil
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from mmdet.structures.bbox import bbox_overlaps
 from mmengine.dist import barrier, get_dist_info
+from PIL import Image
 from torch import Tensor
 from tqdm import tqdm
 
 from ait_osd.datasets.split import SplitDataset, labels_in, shuffled
 from ait_osd.errors import InputError
+from ait_osd.io.images.pil import read_pil
 from ait_osd.models.propose_match.default.descriptors import MIN_OVERLAP, example_in_scene
 from ait_osd.models.propose_match.default.loss import Episode
 from ait_osd.models.propose_match.default.training.feature_cache import FeatureCache
 from ait_osd.registry import DATASETS
+from ait_osd.structures.drawing import draw
 
 
 class _Encoded(NamedTuple):
@@ -106,6 +110,14 @@ class Episodes(SplitDataset):
             torch.tensor(labels),
             *map(torch.stack, zip(*map(answers.get, labels), strict=True)),
         )
+
+    def preview(self, index: int) -> tuple[list[Tensor], Image.Image]:
+        """One of the queries that the image is searched with, and the image with the objects of that class."""
+        image = self.get_data_info(index)
+        path, label = image["img_path"], random.choice(self.draw_labels(image))
+        boxes = np.array([item["bbox"] for item in image["instances"] if item["bbox_label"] == label])
+        target = draw(read_pil(path), boxes, None, [self.classes[label]] * len(boxes), None)
+        return [random.choice(self.pools[label].outside(path)).load().crop()], target
 
     def draw_labels(self, image: dict) -> list[int]:
         """The classes to ask for. Among those that the image holds, rare ones are the likelier."""

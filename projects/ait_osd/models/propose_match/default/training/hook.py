@@ -4,9 +4,9 @@ import re
 
 from mmdet.datasets import LVISV1Dataset
 from mmengine.hooks import Hook
-from mmengine.model import is_model_wrapper
+from mmengine.runner import Runner
 
-from ait_osd.engine.runner import Runner
+from ait_osd.models.base import bare_model
 from ait_osd.registry import HOOKS
 
 
@@ -15,7 +15,7 @@ class CacheFeaturesHook(Hook):
     """Has the frozen parts encode the training `Episodes`, once, and gives a new matcher its vocabulary."""
 
     def before_train(self, runner: Runner) -> None:
-        model = runner.model.module if is_model_wrapper(runner.model) else runner.model
+        model = bare_model(runner)
         episodes, vocabulary = runner.train_dataloader.dataset, model.matcher.vocabulary
         episodes.encode(model)
         if not vocabulary.names.any():

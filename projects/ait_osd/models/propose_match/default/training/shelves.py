@@ -21,6 +21,7 @@ from ait_osd.models.propose_match.default.training.synthetic import (
     rotated,
 )
 from ait_osd.registry import DATASETS
+from ait_osd.structures.detections import Detections
 
 
 @DATASETS.register_module()
@@ -43,9 +44,8 @@ class Shelves(SyntheticDataset):
             raise InputError("Shelves needs objects that are annotated with polygons.")
         super().__init__([image["img_path"] for image in source.data_list], **kwargs)
 
-    def parse_data_info(self, raw_data_info: dict) -> dict:
-        image = super().parse_data_info(raw_data_info)
-        return image | {"instances": [item | {"eligible": False} for item in image["instances"]]}
+    def _instances(self, found: Detections) -> Iterator[dict]:
+        return (item | {"eligible": False} for item in super()._instances(found))
 
     def draw(self, group: str, rng: random.Random) -> Iterator[SyntheticImage]:
         names = rng.choices(sorted(self._objects), k=rng.choice([1, 1, 2, 3]))

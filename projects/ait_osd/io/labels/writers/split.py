@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ait_osd.io.files import digest
-from ait_osd.structures.options import Options
+from ait_osd.io.labels import VAL_SHARE
 
 
 @dataclass
@@ -16,7 +16,7 @@ class Split:
         pinned: The subsets of sources that were placed so that neither subset is empty. Stored, they keep their place.
     """
 
-    share: float = Options.val_share
+    share: float = VAL_SHARE
     pinned: dict[str, str] = field(default_factory=dict)
 
     def assign(self, names: Sequence[str]) -> dict[str, str]:
