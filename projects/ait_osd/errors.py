@@ -18,5 +18,5 @@ def check_class_names(names: Iterable[str], known: Collection[str], where: str) 
 
 
 def is_out_of_memory(error: Exception) -> bool:
-    """PyTorch raises a RuntimeError, whose text differs between the CPU and a GPU."""
-    return isinstance(error, MemoryError) or any(text in str(error) for text in ("CPUAllocator", "out of memory"))
+    """PyTorch raises its OutOfMemoryError on a GPU, and a plain RuntimeError on the CPU."""
+    return type(error).__name__.endswith("MemoryError") or "DefaultCPUAllocator" in str(error)

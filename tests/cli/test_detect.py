@@ -126,7 +126,7 @@ assert "torch" not in sys.modules
 
 def test_the_closing_table_counts_each_name_and_says_what_was_cut(detect, capsys):
     assert detect("photos", "--query", CUP, "--threshold", 0, "--max-detections", 2, "--out", "out") == 0
-    lines = capsys.readouterr().out.splitlines()
+    _device, *lines = capsys.readouterr().out.splitlines()
     assert lines[2].replace(" ", "") == "|cup|6|3|"
     assert "limit cut the result in 3" in lines[3]
     assert COCO("out/detections.json").imgs[1]["truncated"] == ["cup"]

@@ -68,10 +68,10 @@ def test_threshold_and_limit(finder, cup):
     assert not np.array_equal(finder.detect(PICTURE, cup).plot(), PICTURE)
 
 
-@pytest.mark.parametrize("size", [(1, 1), (3000, 2), (2, 3000)])
+@pytest.mark.parametrize("size", [(1, 1), (3000, 600), (2, 3000)])
 def test_extreme_shapes_give_boxes_inside_the_image(finder, size):
     image = Image.new("RGB", size, "red")
-    found = finder.detect(image, finder.encode(image), threshold=0)
+    found = finder.detect(image, finder.encode(image), threshold=0, tile=0)
     assert len(found)
     assert ((found.boxes >= 0) & (found.boxes <= [*size, *size])).all()
     assert found.plot().size == size

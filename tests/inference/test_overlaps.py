@@ -20,8 +20,8 @@ def test_suppression_among_different_groups_is_torchvisions_nms(seed):
 
 
 def test_the_work_is_linear_in_the_names_on_the_same_objects(monkeypatch):
-    finder, areas, measured = OneShotInferencer(CONFIG), overlaps._areas, []
-    monkeypatch.setattr(overlaps, "_areas", lambda boxes: measured.append(len(boxes)) or areas(boxes))
+    finder, compare, measured = OneShotInferencer(CONFIG), overlaps.box_overlaps, []
+    monkeypatch.setattr(overlaps, "box_overlaps", lambda a, b: measured.append(len(b)) or compare(a, b))
     picture = painted((200, 200), [(x, y, x + 40, y + 40) for x, y in product((20, 120), repeat=2)])
 
     def work(names):

@@ -158,7 +158,7 @@ def test_even_one_pixel_or_a_line_is_a_polygon():
 def test_a_given_box_keeps_its_coordinates_in_every_export(call, monkeypatch, box, masks):
     painted((200, 100), BOXES[:1]).save("photos/one.png")
     finder = OneShotInferencer(CONFIG)
-    given = dict(boxes=np.float32([box]), scores=np.float32([1]))
+    given = dict(boxes=np.array([box], float), scores=np.ones(1), given=np.ones(1, bool))
     monkeypatch.setattr(finder, "detect", lambda *a, search=finder.detect, **k: replace(search(*a, **k), **given))
     label(finder, "photos", finder.encode(swatch(RED)), "out", formats=["yolo", "voc", "csv"], masks=masks)
 

@@ -97,10 +97,10 @@ def test_exports_inside_the_source_are_not_searched(call):
 
 
 def test_runs_that_start_together_get_a_folder_each_or_are_refused(call):
-    first, second = (OutputFolder(None, "call", [], [], overwrite=False) for _ in range(2))
+    first, second = (OutputFolder(None, "call", lambda _: None, [], [], overwrite=False) for _ in range(2))
     with first.claim("model", "1"), second.claim("model", "2"):
         assert (first.path.name, second.path.name) == ("detect1", "detect2")
-        third = OutputFolder(first.path, "call", [], [], overwrite=False)
+        third = OutputFolder(first.path, "call", lambda _: None, [], [], overwrite=False)
         with pytest.raises(InputError, match="Another run"), third.claim("model", "3"):
             pass
 
@@ -215,3 +215,11 @@ def test_each_option_of_a_search_makes_another_call(option, call):
     run()
     with pytest.raises(InputError, match="different call"):
         run(**{option.name: True if option.type is bool else 99})
+
+
+def test_a_folders_own_saved_queries_top_it_up(detect):
+    fill(1)
+    assert (detect(), searches()) == (0, 1)
+    fill(1, start=1)
+    finder = OneShotInferencer(CONFIG)
+    assert (label(finder, "photos", finder.load_queries("out/queries.safetensors"), "out").images, searches()) == (2, 1)

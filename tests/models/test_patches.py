@@ -6,7 +6,7 @@ from mmdet.datasets.transforms import Resize
 
 from ait_osd.io.images.tensors import read_image
 from ait_osd.models.utils.preprocessing import fit, fit_square
-from ait_osd.structures.patch import Patch
+from ait_osd.structures.query import Patch
 from tests.scenes import thing
 
 

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Sequence
 
 from ait_osd import __version__
-from ait_osd.cli import average, browse, convert, detect, diagnose, experiment, publish, serve
 from ait_osd.errors import InputError
+from . import average, browse, convert, detect, diagnose, experiment, publish, serve
 
 
 def main(argv: Sequence[str] | None = None) -> int:

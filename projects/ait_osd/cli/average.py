@@ -15,11 +15,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     results = list(map(_read, args.work_dirs))
-    keys = [
-        key
-        for key in results[0]
-        if "mAP" in key and not key.endswith("_std") and all(key in result for result in results)
-    ]
+    common = (key for key in results[0] if all(key in result for result in results))
+    keys = [key for key in common if "mAP" in key and not key.endswith("_std")]
     if not keys:
         raise InputError("These results have no mAP in common. Evaluate them with the same options.")
 

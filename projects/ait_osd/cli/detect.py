@@ -6,11 +6,11 @@ from dataclasses import fields
 from functools import partial
 from pathlib import Path
 
-from ait_osd.cli.examples import FORM, check_examples, encode_examples, parse_example
-from ait_osd.cli.model import add_model_options, add_options, check_model
-from ait_osd.cli.startup import import_quickly
 from ait_osd.errors import InputError
 from ait_osd.labelling.options import LabelOptions
+from .examples import FORM, check_examples, encode_examples, parse_example
+from .model import add_model_options, add_options, check_model
+from .startup import import_quickly
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -35,12 +35,13 @@ def run(args: Namespace) -> int:
     positives, negatives = list(map(parse_example, args.query)), list(map(parse_example, args.negatives))
     check_model(args.model)
     examples, old_call = check_examples(positives, negatives), partial(command_call_v1, vars(args))
-    job = Job(args.sources, args.model, examples, options, args.out, args.overwrite, old_call)
+    files = [example.path for example in positives + negatives]
+    job = Job(args.sources, args.model, examples, options, args.out, args.overwrite, old_call, files)
 
     import_quickly("ait_osd.labelling.running")
     from ait_osd import OneShotInferencer
     from ait_osd.labelling import running
-    from ait_osd.models.utils.devices import describe_device
+    from ait_osd.models.utils import describe_device
 
     finder = OneShotInferencer(args.model, args.device)
     print(describe_device(finder.device), flush=True)

@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ait_osd.cli.examples import FORM, check_examples, parse_example
 from ait_osd.errors import InputError
 from ait_osd.io.files import atomic
+from .examples import FORM, check_examples, parse_example
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -28,7 +28,7 @@ def run(args: Namespace) -> int:
     from ait_osd import OneShotInferencer
     from ait_osd.io.images.tensors import read_image
     from ait_osd.models.ait.diagnostics import proposal_figure, trace_pair, translation_figure
-    from ait_osd.structures.patch import Patch
+    from ait_osd.structures.query import Patch
 
     image, finder = read_image(args.image), OneShotInferencer(args.model)
     crops = [Patch(read_image(example.path), example.box).crop() for example in examples]

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ait_osd.errors import InputError
-from ait_osd.structures.query import ExampleSource
+from ait_osd.io.files import path_digest
+from ait_osd.structures.query import Origin
 
 if TYPE_CHECKING:
     from ait_osd import OneShotInferencer
@@ -27,6 +28,10 @@ class ExampleArgument(NamedTuple):
         """Whether it is a file of encoded queries, not a picture."""
         return self.path.suffix == ".safetensors"
 
+    def origin(self, negative: bool) -> Origin:
+        """Without the digest of its pixels."""
+        return Origin("", self.box, negative, path_digest(self.path))
+
 
 def parse_example(text: str) -> ExampleArgument:
     """Split `[NAME=]IMAGE[@X0,Y0,X1,Y1]`. A path may hold `=` and `@`: the longest one that exists wins."""
@@ -44,36 +49,35 @@ def parse_example(text: str) -> ExampleArgument:
 
 def check_examples(
     positives: Sequence[ExampleArgument], negatives: Sequence[ExampleArgument]
-) -> list[tuple[str, ExampleSource]]:
-    """Raise for all that is wrong with the examples, without loading a model. Returns each one's name and source."""
+) -> dict[str, list[Origin]]:
+    """Raise for all that is wrong with the examples, without loading a model. Returns each name's origins."""
     from ait_osd.io.images.pil import image_size, read_pil
-    from ait_osd.io.saved_queries import saved_names
+    from ait_osd.io.saved_queries import saved_origins
     from ait_osd.structures.boxes import check_box
 
-    named = []
+    origins: dict[str, list[Origin]] = {}
     for example in positives:
-        own = saved_names(example.path) if example.is_saved else [example.path.stem]
+        own = saved_origins(example.path) if example.is_saved else {example.path.stem: (example.origin(False),)}
         if example.is_saved and (example.box or (example.name and len(own) > 1)):
             raise InputError(
                 f"{example.path} holds saved queries: it takes no box, and a NAME only if it has just one."
             )
-        source = ExampleSource(str(example.path.resolve()), example.box)
-        named += [(example.name or name, source) for name in own]
-    names = list(dict.fromkeys(name for name, _ in named))
+        for name in own:
+            origins.setdefault(example.name or name, []).extend(own[name])
     for example in negatives:
         if example.is_saved:
             raise InputError(f"--not takes a picture. Give {example.path} to --query: it holds its own negatives.")
-        if example.name not in (None, *names):
-            raise InputError(f"--not names {example.name!r}, but no --query does. The names are: {', '.join(names)}.")
-        source = ExampleSource(str(example.path.resolve()), example.box, negative=True)
-        named += [(name, source) for name in names if example.name in (None, name)]
+        if example.name not in (None, *origins):
+            raise InputError(f"--not names {example.name!r}, but no --query does. The names are: {', '.join(origins)}.")
+        for name in [example.name] if example.name else origins:
+            origins[name].append(example.origin(True))
     pictures = [example for example in (*positives, *negatives) if not example.is_saved]
     for example in pictures:
         if example.box:
             check_box(example.box, image_size(example.path), example.path)
     for path in {example.path for example in pictures}:
         read_pil(path)
-    return named
+    return origins
 
 
 def encode_examples(

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ait_osd.cli.startup import import_quickly
 from ait_osd.errors import InputError
 from ait_osd.io.files import atomic
+from .startup import import_quickly
 
 
 def configure_train(parser: ArgumentParser) -> None:
@@ -66,8 +66,7 @@ def test(args: Namespace) -> int:
     config = _config(args)
     config.load_from = args.checkpoint or config.get("load_from")
     if args.amp:
-        from ait_osd.models.utils.devices import select_device
-        from ait_osd.models.utils.precision import reduced_precision_is_fast
+        from ait_osd.models.utils import reduced_precision_is_fast, select_device
 
         config.test_cfg.fp16 = reduced_precision_is_fast(select_device(config.get("device")))
     if args.show_dir:

@@ -6,10 +6,10 @@ from dataclasses import fields
 from importlib.util import find_spec
 from pathlib import Path
 
-from ait_osd.cli.model import add_model_options, add_options, check_model
-from ait_osd.cli.startup import import_quickly
 from ait_osd.errors import InputError
 from ait_osd.structures.options import SearchOptions
+from .model import add_model_options, add_options, check_model
+from .startup import import_quickly
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -38,7 +38,7 @@ def run(args: Namespace) -> int:
     with Listener(args.host, args.port, args.allow_host, os.environ.get("AIT_OSD_TOKEN")) as listener:
         import_quickly("ait_osd.web.api")
         from ait_osd import OneShotInferencer
-        from ait_osd.models.utils.devices import describe_device
+        from ait_osd.models.utils import describe_device
         from ait_osd.web.album import Album
         from ait_osd.web.api import create_app
         from ait_osd.web.searcher import Searcher

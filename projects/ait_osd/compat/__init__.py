@@ -8,8 +8,8 @@ from typing import Any
 
 from wrapt import register_post_import_hook
 
-from ait_osd.compat.apis import guard_functions, guard_inferencer
-from ait_osd.compat.config import patch_package_bases
+from .apis import guard_functions, guard_inferencer
+from .config import patch_package_bases
 
 
 def install() -> None:

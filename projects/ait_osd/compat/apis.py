@@ -6,8 +6,8 @@ from typing import Any
 
 from wrapt import wrap_function_wrapper
 
-from ait_osd.compat.checkpoints import is_our_checkpoint
 from ait_osd.errors import InputError
+from .checkpoints import is_our_checkpoint
 
 
 def guard_functions(module: Any) -> None:

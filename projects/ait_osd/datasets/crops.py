@@ -6,10 +6,10 @@ from typing import Any
 from PIL import Image
 from torch import Tensor
 
-from ait_osd.datasets.pools import Example
-from ait_osd.datasets.split import GROUPS, SplitDataset
 from ait_osd.errors import InputError
 from ait_osd.registry import DATASETS
+from .pools import Example
+from .split import GROUPS, SplitDataset
 
 
 class _CropDataset(SplitDataset):

@@ -13,7 +13,7 @@ from ait_osd.io.images.tensors import read_image
 from ait_osd.io.labels.readers import coco_entries as coco
 from ait_osd.io.labels.readers.common import require
 from ait_osd.structures.boxes import Box
-from ait_osd.structures.patch import Patch
+from ait_osd.structures.query import Patch
 
 _Entry = tuple[int, int, Sequence[float]]  # label, image index, box
 

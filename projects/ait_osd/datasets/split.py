@@ -9,12 +9,12 @@ from typing import Any
 from mmengine.dataset import BaseDataset
 from mmengine.logging import print_log
 
-from ait_osd.datasets.pools import Pool, build_pools
-from ait_osd.datasets.sources import NamedCocoDataset, NamedVOCDataset
-from ait_osd.datasets.transforms import check_annotated_size
 from ait_osd.errors import InputError, check_class_names
 from ait_osd.io.images.pil import image_size
 from ait_osd.registry import DATASETS
+from .pools import Pool, build_pools
+from .sources import NamedCocoDataset, NamedVOCDataset
+from .transforms import check_annotated_size
 
 GROUPS = ("seen", "unseen")
 

@@ -11,11 +11,11 @@ from typing import Any, Literal, NamedTuple
 from mmengine.logging import print_log
 from torch import Tensor
 
-from ait_osd.datasets.pools import Example
-from ait_osd.datasets.split import GROUPS, SplitDataset, labels_in, shuffled
-from ait_osd.datasets.transforms import read_annotated_image
 from ait_osd.errors import InputError
 from ait_osd.registry import DATASETS
+from .pools import Example
+from .split import GROUPS, SplitDataset, labels_in, shuffled
+from .transforms import read_annotated_image
 
 
 class Pair(NamedTuple):

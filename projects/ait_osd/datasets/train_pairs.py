@@ -8,10 +8,10 @@ from warnings import warn
 from PIL import Image
 from torch import Tensor
 
-from ait_osd.datasets.split import SplitDataset, labels_in
 from ait_osd.io.images.tensors import to_pil
 from ait_osd.registry import DATASETS
 from ait_osd.structures.drawing import draw
+from .split import SplitDataset, labels_in
 
 _ATTEMPTS = 20
 

@@ -9,7 +9,7 @@ from PIL import Image
 
 from ait_osd.errors import InputError
 from ait_osd.io.images.tensors import to_pil
-from ait_osd.models.utils.preprocessing import fit_square
+from ait_osd.models.utils import fit_square
 from ait_osd.registry import DATASETS
 
 _SIDE = 160

@@ -10,7 +10,7 @@ from mmengine.runner import Runner
 from torch import nn
 
 from ait_osd.errors import InputError
-from ait_osd.models.utils.devices import describe_device, select_device
+from ait_osd.models.utils import describe_device, select_device
 
 
 class DeviceRunner(Runner):

@@ -11,7 +11,7 @@ from mmengine.runner import Runner
 from ait_osd.datasets import TestPairs
 from ait_osd.errors import InputError
 from ait_osd.io.images.tensors import to_pil
-from ait_osd.models.utils.preprocessing import fit_square
+from ait_osd.models.utils import fit_square
 from ait_osd.registry import HOOKS
 from ait_osd.structures.drawing import draw
 from ait_osd.structures.masks import CroppedMask

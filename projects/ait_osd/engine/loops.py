@@ -15,10 +15,9 @@ from ait_osd.datasets.pools import Example
 from ait_osd.datasets.test_pairs import TestImage
 from ait_osd.errors import InputError
 from ait_osd.models.base import bare_model
-from ait_osd.models.utils.fast_inference import with_fused_norms
+from ait_osd.models.utils import with_fused_norms
 from ait_osd.registry import LOOPS, METRICS
-from ait_osd.structures.patch import Patch
-from ait_osd.structures.query import Query
+from ait_osd.structures.query import Patch, Query
 
 MAX_DETECTIONS = 100
 """For each pair, as the VOC and COCO protocols have it."""

@@ -9,7 +9,7 @@ from mmengine.device import get_device
 from mmengine.optim import AmpOptimWrapper, OptimWrapper
 from torch import nn
 
-from ait_osd.models.utils.precision import reduced_precision_is_fast
+from ait_osd.models.utils import reduced_precision_is_fast
 from ait_osd.registry import OPTIM_WRAPPERS
 
 

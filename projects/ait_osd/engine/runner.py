@@ -10,11 +10,11 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 from mmengine.runner.checkpoint import load_state_dict
 
-from ait_osd.engine.checks import check_channel_order, check_warm_up
-from ait_osd.engine.device_runner import DeviceRunner
 from ait_osd.models.base import bare_model
 from ait_osd.models.checkpoint import in_our_format, init_without_training, plain, read_checkpoint
-from ait_osd.models.utils.weights import load_weights
+from ait_osd.models.utils import load_weights
+from .checks import check_channel_order, check_warm_up
+from .device_runner import DeviceRunner
 
 
 @RUNNERS.register_module()  # in mmengine's registry: MMDetection's tools build the runner before they set their scope

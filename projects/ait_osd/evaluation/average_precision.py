@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from mmdet.evaluation.functional.mean_ap import average_precision, tpfp_default
 
-from ait_osd.evaluation.coco import area_at_101_points, match
-from ait_osd.evaluation.search import Search
+from .coco import area_at_101_points, match
+from .search import Search
 
 
 class Outcome(NamedTuple):

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from pycocotools import mask as coco_mask
 
-from ait_osd.evaluation.search import Search
 from ait_osd.structures.boxes import box_areas
+from .search import Search
 
 THRESHOLDS = np.linspace(0.5, 0.95, 10)
 AREAS = {"all": (0, 1e10), "small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, 1e10)}

@@ -8,10 +8,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from mmengine.logging import MMLogger
 
-from ait_osd.evaluation.average_precision import Outcome
-from ait_osd.evaluation.one_shot import Column, OneShotMetric, Outcomes
-from ait_osd.evaluation.tables import GroupAP
 from ait_osd.registry import METRICS
+from .average_precision import Outcome
+from .one_shot import Column, OneShotMetric, Outcomes
+from .tables import GroupAP
 
 _EDGES = np.linspace(0.1, 1, 10)
 

@@ -13,13 +13,13 @@ from mmengine.structures import InstanceData
 
 from ait_osd.datasets.split import GROUPS
 from ait_osd.errors import InputError
-from ait_osd.evaluation.average_precision import RULES, Outcome, Rule
-from ait_osd.evaluation.base import GatheredMetric
-from ait_osd.evaluation.coco import SUMMARY, CocoOutcome, summary
-from ait_osd.evaluation.search import Search
-from ait_osd.evaluation.tables import GroupAP, class_table, markdown_table, mean_of_each_run
 from ait_osd.registry import METRICS
 from ait_osd.structures.masks import encode_masks
+from .average_precision import RULES, Outcome, Rule
+from .base import GatheredMetric
+from .coco import SUMMARY, CocoOutcome, summary
+from .search import Search
+from .tables import GroupAP, class_table, markdown_table, mean_of_each_run
 
 Outcomes = dict[int, dict[int, list[Outcome]]]
 """By label, then by run."""

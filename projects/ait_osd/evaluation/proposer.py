@@ -8,8 +8,8 @@ import numpy as np
 from mmdet.evaluation import CocoMetric
 from torchvision.ops import box_iou
 
-from ait_osd.evaluation.base import GatheredMetric
 from ait_osd.registry import METRICS
+from .base import GatheredMetric
 
 
 @METRICS.register_module()

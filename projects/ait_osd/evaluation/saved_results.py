@@ -20,9 +20,9 @@ from ait_osd.datasets import SplitDataset
 from ait_osd.datasets.pools import Example
 from ait_osd.datasets.test_pairs import Pair, TestImage
 from ait_osd.errors import InputError, check_class_names
-from ait_osd.evaluation.base import GatheredMetric
-from ait_osd.evaluation.one_shot import in_plain_arrays
 from ait_osd.io.files import atomic
+from .base import GatheredMetric
+from .one_shot import in_plain_arrays
 
 FORMAT_VERSION = 1
 _KEY = "ait_osd_results"

@@ -9,7 +9,7 @@ GroupAP = dict[str, np.ndarray]
 """For each class of a group, its AP in each run."""
 
 
-def markdown_table(rows: Sequence[Sequence[str]]) -> str:
+def markdown_table(rows: Sequence[Sequence[object]]) -> str:
     """The first row is the heading. All columns but the first are aligned right."""
     table = GithubFlavoredMarkdownTable(rows)
     table.justify_columns = dict.fromkeys(range(1, len(rows[0])), "right")

@@ -14,10 +14,10 @@ from PIL import Image
 from torch import Tensor
 
 from ait_osd.errors import InputError
-from ait_osd.inference.tiling import Window
 from ait_osd.io.images.tensors import image_digest, read_image, to_pil
 from ait_osd.models.base import OneShotDetector
 from ait_osd.structures.query import Query
+from .tiling import Window
 
 
 @dataclass
@@ -32,7 +32,7 @@ class EncodedWindow:
 
     def match(self, model: OneShotDetector, queries: Sequence[Query]) -> Sequence[InstanceData]:
         """The latest answer is kept, so that another threshold or other options cost no matching."""
-        if len(queries) != len(self._asked) or not all(map(Query.has_examples_of, queries, self._asked)):
+        if len(queries) != len(self._asked) or not all(map(Query.equals, queries, self._asked)):
             self._asked, self._answers = queries, model.match(self.target, queries)
         return self._answers
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import count
 from os import PathLike, fspath
 from pathlib import Path
@@ -13,23 +14,20 @@ import torch
 from mmengine.structures import InstanceData
 
 from ait_osd.errors import InputError
-from ait_osd.inference.encoded import EncodedImage
-from ait_osd.inference.given import GivenBoxes, further_objects
-from ait_osd.inference.predictor import TiledPredictor
-from ait_osd.inference.segmenting import segment
-from ait_osd.io.files import digest
+from ait_osd.io.files import digest, path_digest
 from ait_osd.io.images.tensors import ImageSource, image_digest, read_image
 from ait_osd.io.saved_queries import Encoder, read_queries, write_queries
 from ait_osd.models.base import OneShotDetector
 from ait_osd.models.checkpoint import load_model
-from ait_osd.models.utils.devices import UnusableGPUError, select_device
-from ait_osd.models.utils.fast_inference import with_fused_norms
-from ait_osd.models.utils.weights import pretrained_weights, weights_digest
+from ait_osd.models.utils import UnusableGPUError, pretrained_weights, select_device, weights_digest, with_fused_norms
 from ait_osd.structures.boxes import check_box
 from ait_osd.structures.detections import Detections
 from ait_osd.structures.options import SearchOptions
-from ait_osd.structures.patch import Patch
-from ait_osd.structures.query import ExampleSource, Origin, Queries, Query, merge_by_name
+from ait_osd.structures.query import Origin, Patch, Queries, Query, merge_by_name
+from .encoded import EncodedImage
+from .given import further_objects, given_boxes
+from .predictor import TiledPredictor
+from .segmenting import segment
 
 
 class OneShotInferencer:
@@ -70,9 +68,8 @@ class OneShotInferencer:
             check_box(box, pixels.shape[:0:-1], image if is_file else "the image")
         name = name or (Path(str(image)).stem if is_file else "object")
         encoded = tuple(self.model.encode_query([Patch(pixels, box)]))
-        origin = Origin(image_digest(pixels), box, negative)
-        source = ExampleSource(str(Path(str(image)).resolve()) if is_file else origin.picture, box, negative)
-        return Query(name, () if negative else encoded, encoded if negative else (), (origin,), (source,))
+        origins = (Origin(image_digest(pixels), box, negative, path_digest(str(image)) if is_file else ""),)
+        return Query(name, (), encoded, origins) if negative else Query(name, encoded, (), origins)
 
     @torch.no_grad()
     def encode_image(self, image: ImageSource, tile: int | None = None) -> EncodedImage:
@@ -112,18 +109,17 @@ class OneShotInferencer:
         found = found[found.scores.argsort(descending=True, stable=True)]
 
         boxes, scores, labels = (values.cpu().numpy() for values in (found.bboxes, found.scores, found.labels))
-        given, negatives = GivenBoxes.of(image, merged), GivenBoxes.of(image, merged, negative=True)
+        given, negatives = given_boxes(image, merged), given_boxes(image, merged, negative=True)
         rows = further_objects(boxes, labels, given, negatives, options.multi_label)
-        within_limit = _ranks([*given.labels, *labels[rows]])[len(given.labels) :] < options.max_detections
+        within_limit = _ranks([*given.class_ids, *labels[rows]])[len(given.class_ids) :] < options.max_detections
         rows, cut = rows[within_limit], rows[~within_limit]
         found = found[torch.from_numpy(rows).to(found.scores.device)]
-        return Detections(
+        return replace(
+            given,
             boxes=np.concatenate([given.boxes, boxes[rows]]),
-            scores=np.concatenate([np.ones(len(given.boxes)), scores[rows]]),
-            class_ids=np.concatenate([given.labels, labels[rows]]),
-            given=np.repeat([True, False], [len(given.boxes), len(rows)]),
-            classes=[query.name for query in merged],
-            size=image.size,
+            scores=np.concatenate([given.scores, scores[rows]]),
+            class_ids=np.concatenate([given.class_ids, labels[rows]]),
+            given=np.repeat([True, False], [len(given), len(rows)]),
             cropped_masks=segment(predictor, merged, given, found, options.multi_label) if options.masks else None,
             truncated=tuple(merged[label].name for label in np.unique(labels[cut])),
             load_image=image.without_views().read_pil,

@@ -10,12 +10,12 @@ import torch
 from mmengine.structures import InstanceData
 from torch import Tensor
 
-from ait_osd.inference.encoded import EncodedImage, EncodedWindow
-from ait_osd.inference.overlaps import merge_windows
-from ait_osd.inference.tiling import Window, automatic_tile, pyramid, quarters
 from ait_osd.models.base import OneShotDetector
-from ait_osd.models.utils.preprocessing import fit
+from ait_osd.models.utils import fit
 from ait_osd.structures.query import Query
+from .encoded import EncodedImage, EncodedWindow
+from .overlaps import merge_windows
+from .tiling import Window, automatic_tile, pyramid, quarters
 
 _SEAM = 0.02  # a box that comes this near to a cut, as a share of the tile, may go on beyond it
 _LARGEST_VIEW = 2.5  # times the model's input: a window's pixels are scaled down to that, which bounds its masks

@@ -7,25 +7,25 @@ import numpy as np
 import torch
 from mmengine.structures import InstanceData
 
-from ait_osd.inference.encoded import EncodedWindow
-from ait_osd.inference.given import GivenBoxes
-from ait_osd.inference.overlaps import same_objects, suppress_between
-from ait_osd.inference.predictor import TiledPredictor
 from ait_osd.models.base import OneShotDetector
+from ait_osd.structures.detections import Detections
 from ait_osd.structures.masks import CroppedMask
 from ait_osd.structures.query import Query
+from .encoded import EncodedWindow
+from .overlaps import same_objects, suppress_between
+from .predictor import TiledPredictor
 
 _COMMON_FIELDS = {"bboxes", "scores", "accepted"}  # of what any detector's `match` returns
 
 
 def segment(
-    predictor: TiledPredictor, queries: Sequence[Query], given: GivenBoxes, found: InstanceData, multi_label: bool
+    predictor: TiledPredictor, queries: Sequence[Query], given: Detections, found: InstanceData, multi_label: bool
 ) -> list[CroppedMask]:
     """A mask for each given box, then for each of `found`, which are rows of what the predictor matched, with `labels`.
 
     A given box's mask lies within it. Where the model has none to offer, it is the whole box.
     """
-    model, count = predictor.model, len(given.boxes)
+    model, count = predictor.model, len(given)
     windows = np.array([*map(predictor.window_for, given.boxes), *found.window.tolist()], int)
     groups = _competing_groups(given, found.labels.tolist(), multi_label)
     masks = dict(enumerate(map(CroppedMask.filling, given.boxes)))
@@ -47,15 +47,15 @@ def segment(
     return [masks[row] for row in range(len(windows))]
 
 
-def _competing_groups(given: GivenBoxes, labels: list[int], multi_label: bool) -> list[int]:
+def _competing_groups(given: Detections, labels: list[int], multi_label: bool) -> list[int]:
     """For the given boxes and then the detections: objects compete for pixels only if their numbers are equal.
 
     Without `multi_label` all compete, except a box that gives a second name to an object.
     """
     if multi_label:
-        return given.labels.tolist() + labels
-    is_second_name = suppress_between(given.boxes, given.labels) != np.arange(len(given.boxes))
-    return np.where(is_second_name, given.labels, -1).tolist() + [-1] * len(labels)
+        return given.class_ids.tolist() + labels
+    is_second_name = suppress_between(given.boxes, given.class_ids) != np.arange(len(given))
+    return np.where(is_second_name, given.class_ids, -1).tolist() + [-1] * len(labels)
 
 
 def _in_view(instance: InstanceData, view: EncodedWindow) -> InstanceData:
@@ -66,11 +66,11 @@ def _in_view(instance: InstanceData, view: EncodedWindow) -> InstanceData:
 
 
 def _given_instances(
-    model: OneShotDetector, view: EncodedWindow, queries: Sequence[Query], given: GivenBoxes, rows: list[int]
+    model: OneShotDetector, view: EncodedWindow, queries: Sequence[Query], given: Detections, rows: list[int]
 ) -> dict[int, InstanceData]:
     """Those of these `rows` of `given` that the model can segment."""
-    candidates = {label: model.match(view.target, [queries[label]])[0] for label in {*given.labels[rows]}}
-    instances = {row: _instance_at(given.boxes[row], candidates[given.labels[row]], view) for row in rows}
+    candidates = {label: model.match(view.target, [queries[label]])[0] for label in {*given.class_ids[rows]}}
+    instances = {row: _instance_at(given.boxes[row], candidates[given.class_ids[row]], view) for row in rows}
     return {row: instance for row, instance in instances.items() if instance is not None}
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from hashlib import sha256
+from os import PathLike
 from pathlib import Path
 
 from ait_osd.errors import InputError
@@ -38,6 +39,11 @@ def is_hub_name(text: str) -> bool:
 def digest(*values: object) -> str:
     """A name for plain values, the same in every process."""
     return sha256(ascii(values).encode()).hexdigest()
+
+
+def path_digest(path: str | PathLike) -> str:
+    """Tells files apart without giving their names away."""
+    return digest(os.path.realpath(path))[:32]
 
 
 def stamp(path: Path) -> tuple[int, int]:

@@ -19,7 +19,7 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 
 from ait_osd.errors import InputError
-from ait_osd.io.files import atomic, checksum, is_reached_directly
+from .files import atomic, checksum, is_reached_directly
 
 PROGRESS = ".ait-osd-progress"
 EDITED = "{} has been changed since it was written. Move it, choose another --out, or add --overwrite."

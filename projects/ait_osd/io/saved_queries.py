@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import repeat
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,8 +11,8 @@ from typing import Any, NamedTuple
 from safetensors import SafetensorError, safe_open
 
 from ait_osd.errors import InputError
-from ait_osd.io.files import atomic
-from ait_osd.structures.query import ExampleSource, Origin, Query
+from ait_osd.structures.query import Origin, Query
+from .files import atomic
 
 FORMAT_VERSION = 1
 _KEY = "ait_osd_queries"
@@ -27,10 +28,10 @@ class Encoder(NamedTuple):
         return f"{self.name} (weights {', '.join(self.weights)})" if self.weights else self.name
 
 
-def saved_names(path: str | PathLike) -> list[str]:
-    """The names in a file, without loading PyTorch."""
+def saved_origins(path: str | PathLike) -> dict[str, tuple[Origin, ...]]:
+    """Those of each name in a file, without loading PyTorch."""
     with _opened(path, "numpy") as (_, header):
-        return [str(entry["name"]) for entry in header["queries"]]
+        return {str(entry["name"]): _origins(entry) for entry in header["queries"]}
 
 
 def read_queries(path: str | PathLike, encoder: Encoder, device: str) -> list[Query]:
@@ -46,8 +47,7 @@ def read_queries(path: str | PathLike, encoder: Encoder, device: str) -> list[Qu
                 str(entry["name"]),
                 tuple(file.get_tensor(key).to(device) for key in entry["positives"]),
                 tuple(file.get_tensor(key).to(device) for key in entry["negatives"]),
-                tuple(Origin(picture, box and tuple(box), negative) for picture, box, negative in entry["origins"]),
-                (ExampleSource(str(Path(path).resolve())),),
+                _origins(entry),
             )
             for entry in header["queries"]
         ]
@@ -59,7 +59,8 @@ def write_queries(path: str | PathLike, queries: Sequence[Query], encoder: Encod
     tensors: dict[str, Any] = {}
     entries = []
     for number, query in enumerate(queries):
-        entry: dict[str, Any] = {"name": query.name, "origins": query.origins}
+        entry: dict[str, Any] = {"name": query.name, "origins": [origin[:3] for origin in query.origins]}
+        entry["files"] = [origin.file for origin in query.origins]
         for kind, examples in (("positives", query.positives), ("negatives", query.negatives)):
             named = {f"{number}.{kind}.{i}": example.cpu().contiguous().clone() for i, example in enumerate(examples)}
             tensors |= named
@@ -68,6 +69,11 @@ def write_queries(path: str | PathLike, queries: Sequence[Query], encoder: Encod
     header = {"format_version": FORMAT_VERSION, "model": encoder.name, "weights": encoder.weights, "queries": entries}
     with atomic(Path(path)) as partial:
         partial.write_bytes(save(tensors, {_KEY: json.dumps(header)}))
+
+
+def _origins(entry: dict) -> tuple[Origin, ...]:
+    rows = zip(entry["origins"], entry.get("files", repeat("")), strict=False)
+    return tuple(Origin(picture, box and tuple(box), negative, file) for (picture, box, negative), file in rows)
 
 
 @contextmanager

@@ -10,8 +10,8 @@ from mmengine import dist
 from torch import distributed
 
 from ait_osd.io.files import atomic
-from ait_osd.labelling.journal import Journal
-from ait_osd.labelling.sources import Source
+from .journal import Journal
+from .sources import Source
 
 T = TypeVar("T")
 

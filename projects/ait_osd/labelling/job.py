@@ -1,16 +1,16 @@
 """What a labelling run is asked to do. It needs no PyTorch, so that a wrong call fails at once."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from ait_osd.errors import InputError
 from ait_osd.io.files import digest
 from ait_osd.io.labels import FORMATS, FRAMES
-from ait_osd.labelling.options import LabelOptions
-from ait_osd.labelling.output import PICTURES, QUERIES, OutputFolder
-from ait_osd.labelling.sources import find_sources
-from ait_osd.structures.query import ExampleSource
+from ait_osd.structures.query import Origin
+from .options import LabelOptions
+from .output import PICTURES, QUERIES, OutputFolder
+from .sources import find_sources
 
 
 class Job:
@@ -20,7 +20,8 @@ class Job:
 
     Args:
         model: As it was given to `OneShotInferencer`.
-        examples: Each example's name, and its `ExampleSource` if it has one.
+        examples: The origins of each name's examples. A file is the same example after an edit.
+        other_inputs: Files besides the sources that must not be overwritten.
         old_call: Gives what release 0.1.0 stored for this call in a folder.
     """
 
@@ -28,14 +29,14 @@ class Job:
         self,
         sources: Sequence[Path],
         model: str,
-        examples: Sequence[tuple[str, ExampleSource | None]],
+        examples: Mapping[str, Sequence[Origin]],
         options: LabelOptions,
         out: Path | None,
         overwrite: bool,
         old_call: Callable[[Path], str | None],
+        other_inputs: Sequence[Path] = (),
     ) -> None:
-        names = list(dict.fromkeys(name for name, _ in examples))
-        for name in names if "voc" in options.formats else ():
+        for name in examples if "voc" in options.formats else ():
             if re.search(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]", name):
                 raise InputError(f"The name {name!r} has a character that XML cannot hold. Choose another name.")
         self.options = options
@@ -48,9 +49,12 @@ class Job:
             FORMATS["coco-polygons"]: options.masks,
         } | {FORMATS[name]: True for name in options.formats}
         results = [name for name, is_written in written.items() if is_written]
-        inputs = [source.path for source in self.sources] + [Path(source.image) for _, source in examples if source]
+        inputs = [*(source.path for source in self.sources), *other_inputs]
         places = [str(path.resolve() if path.exists() else path) for path in (Path(model), *sources)]
-        call = digest(places, names, sorted({*map(ascii, examples)}), options.deciding)
+        named = {
+            name: sorted(ascii((o.file or o.picture, o.box, o.negative)) for o in examples[name]) for name in examples
+        }
+        call = digest(places, named, options.deciding)
         try:
             self.out = OutputFolder(out, call, old_call, results, inputs, overwrite)
         except OSError as error:

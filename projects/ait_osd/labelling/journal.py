@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ait_osd.io.files import digest, stamp_or_none
 from ait_osd.io.labels.records import Records, to_record
-from ait_osd.labelling.sources import Source
 from ait_osd.structures.labels import FileLabels, ImageLabels
+from .sources import Source
 
 
 class Journal:

@@ -8,6 +8,7 @@ import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import astuple, replace
+from operator import eq
 from pathlib import Path
 from typing import Any
 
@@ -43,8 +44,8 @@ def command_call_v1(arguments: dict[str, Any], folder: Path) -> str:
 def label_call_v1(paths: list[Path], options: Any, queries: Sequence[Any], load: Callable, folder: Path) -> str | None:
     """It holds a digest of that release's model and queries. So these are compared with the folder's saved ones."""
     with suppress(OSError, ValueError, KeyError):
-        saved = load(folder / "queries.safetensors")
-        if [(query.name, query.origins) for query in saved] == [(query.name, query.origins) for query in queries]:
+        both = load(folder / "queries.safetensors"), queries
+        if eq(*([(query.name, [origin[:3] for origin in query.origins]) for query in each] for each in both)):
             fingerprint = json.loads((folder / PROGRESS / "state.json").read_bytes())["fingerprint"]
             return digest(Path.cwd(), paths, astuple(replace(options, formats=()))[:9], fingerprint)
     return None

@@ -11,7 +11,7 @@ from ait_osd.errors import InputError
 from ait_osd.io.files import atomic, is_image_file, is_reached_directly
 from ait_osd.io.labels import FORMATS, FRAMES
 from ait_osd.io.ledger import EDITED, PROGRESS, Entry, Ledger, locked
-from ait_osd.labelling.migration import entries_from_seals
+from .migration import entries_from_seals
 
 PICTURES, QUERIES = "pictures", "queries.safetensors"
 _MARKER = ".ait-osd"  # holds the digest of the call whose results are beside it

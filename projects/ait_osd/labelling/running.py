@@ -20,16 +20,16 @@ from ait_osd.io.labels.writers.export import Export
 from ait_osd.io.labels.writers.split import Split
 from ait_osd.io.ledger import Ledger
 from ait_osd.io.skipping import Skipped
-from ait_osd.labelling import distributed
-from ait_osd.labelling.job import Job
-from ait_osd.labelling.journal import Journal
-from ait_osd.labelling.migration import label_call_v1
-from ait_osd.labelling.options import LabelOptions
-from ait_osd.labelling.output import QUERIES, OutputFolder
-from ait_osd.labelling.summary import Summary
-from ait_osd.labelling.worker import Worker, drawn_name
 from ait_osd.structures.labels import Labels
 from ait_osd.structures.query import Queries, Query
+from . import distributed
+from .job import Job
+from .journal import Journal
+from .migration import label_call_v1
+from .options import LabelOptions
+from .output import QUERIES, OutputFolder
+from .summary import Summary
+from .worker import Worker, drawn_name
 
 
 def label(
@@ -44,11 +44,10 @@ def label(
     paths = [Path(sources)] if isinstance(sources, str | PathLike) else list(map(Path, sources))
     settings = LabelOptions(**options)
     merged = finder.check(queries, settings.masks)
-    examples = [(query.name, source) for query in merged for source in query.sources or [None]]
+    examples = {query.name: query.origins for query in merged}
     old_call = partial(label_call_v1, paths, settings, merged, finder.load_queries)
-    return run(
-        Job(paths, finder.source, examples, settings, Path(out) if out else None, overwrite, old_call), finder, merged
-    )
+    job = Job(paths, finder.source, examples, settings, Path(out) if out else None, overwrite, old_call)
+    return run(job, finder, merged)
 
 
 def run(job: Job, finder: OneShotInferencer, queries: Queries) -> Summary:
@@ -77,9 +76,8 @@ def _run(job: Job, finder: OneShotInferencer, queries: Sequence[Query]) -> Summa
 
         summary, exported = None, set[str]()
         if is_main_process():
-            summary, exported = _export(
-                job, Labels(classes, list(map(journal.labels, job.sources)), job.root), ledger, skipped
-            )
+            labels = Labels(classes, list(map(journal.labels, job.sources)), job.root)
+            summary, exported = _export(job, labels, ledger, skipped)
         summary = distributed.broadcast(summary)
         assert summary
         if holds_lock:

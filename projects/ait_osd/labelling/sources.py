@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ait_osd.errors import InputError
 from ait_osd.io.files import is_image_file, is_video_file, shortened
-from ait_osd.labelling.output import results_in
+from .output import results_in
 
 # Thumbnails, waste bins and snapshots. Those whose names start with a dot are left out as hidden.
 _SYSTEM_FOLDERS = re.compile(

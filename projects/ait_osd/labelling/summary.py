@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from terminaltables import GithubFlavoredMarkdownTable
-
+from ait_osd.evaluation.tables import markdown_table
 from ait_osd.io.labels.writers.export import Export
 
 
@@ -46,8 +45,7 @@ class Summary:
     def __str__(self) -> str:
         shown = {name: name if name.isprintable() else ascii(name) for name in self.objects}
         rows = [[shown[name], self.objects[name], self.holding[name]] for name in shown]
-        table = GithubFlavoredMarkdownTable([["name", "objects", "images"], *rows])
-        table.justify_columns = {1: "right", 2: "right"}
+        table = markdown_table([["name", "objects", "images"], *rows])
         lines = [
             f"{shown[name]}: the limit cut the result in {count} image(s). Raise --max-detections to get them all."
             for name, count in self.truncated.items()
@@ -55,5 +53,5 @@ class Summary:
         ]
         skipped = f", and skipped {len(self.skipped)} file(s)" if self.skipped else ""
         return "\n".join(
-            [table.table, *lines, *self.notes, f"Searched {self.images} image(s){skipped}. Results: {self.path}"]
+            [table, *lines, *self.notes, f"Searched {self.images} image(s){skipped}. Results: {self.path}"]
         )

@@ -20,12 +20,12 @@ from ait_osd.io.labels.writers.images import LONGEST_JPEG, labelled_frames
 from ait_osd.io.ledger import Ledger
 from ait_osd.io.skipping import Skipped, report
 from ait_osd.io.video import Frame, count_frames, read_video, write_video
-from ait_osd.labelling.journal import Journal
-from ait_osd.labelling.options import LabelOptions
-from ait_osd.labelling.output import PICTURES
-from ait_osd.labelling.sources import Source
 from ait_osd.structures.detections import Detections
 from ait_osd.structures.labels import ImageLabels
+from .journal import Journal
+from .options import LabelOptions
+from .output import PICTURES
+from .sources import Source
 
 T = TypeVar("T")
 

@@ -9,9 +9,8 @@ from mmengine.structures import InstanceData
 from torch import Tensor
 
 from ait_osd.errors import InputError
-from ait_osd.models.utils.weights import pretrained_weights
-from ait_osd.structures.patch import Patch
-from ait_osd.structures.query import Query
+from ait_osd.structures.query import Patch, Query
+from .utils import pretrained_weights
 
 
 class OneShotDetector(ABC):

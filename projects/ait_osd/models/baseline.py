@@ -10,12 +10,11 @@ from torch import Tensor
 from torchvision.ops import box_convert, nms
 
 from ait_osd.errors import InputError
-from ait_osd.models.base import OneShotDetector
-from ait_osd.models.pretrained.owl import OWL_VIT, OwlViT
-from ait_osd.models.utils.preprocessing import stretch
 from ait_osd.registry import MODELS
-from ait_osd.structures.patch import Patch
-from ait_osd.structures.query import Query
+from ait_osd.structures.query import Patch, Query
+from .base import OneShotDetector
+from .pretrained.owl import OWL_VIT, OwlViT
+from .utils import stretch
 
 
 class _Target(NamedTuple):

@@ -15,9 +15,8 @@ from torch import Tensor, nn
 from ait_osd.compat.checkpoints import refuse_mmengine_checkpoint
 from ait_osd.errors import InputError
 from ait_osd.io.files import PUBLISHED, atomic, is_hub_name
-from ait_osd.models.utils.hub import model_file
-from ait_osd.models.utils.weights import load_weights, read_tensors
 from ait_osd.registry import MODELS, TASK_UTILS, load_config
+from .utils import load_weights, model_file, read_tensors
 
 FORMAT_VERSION = 1
 

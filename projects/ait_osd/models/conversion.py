@@ -8,8 +8,8 @@ from torch.serialization import get_unsafe_globals_in_checkpoint, safe_globals
 
 from ait_osd.compat.checkpoints import is_mmengine_checkpoint
 from ait_osd.errors import InputError
-from ait_osd.models.checkpoint import build_model, in_our_format, write_checkpoint
-from ait_osd.models.utils.weights import load_weights, read_tensors
+from .checkpoint import build_model, in_our_format, write_checkpoint
+from .utils import load_weights, read_tensors
 
 
 class _Skipped:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ait_osd.io.files import PUBLISHED
-from ait_osd.models.checkpoint import FORMAT_VERSION, read_checkpoint, write_checkpoint
+from .checkpoint import FORMAT_VERSION, read_checkpoint, write_checkpoint
 
 _TRAINING_ONLY = {"pretrained", "pretrained_backbone", "init_cfg"}  # and they may be paths of the author's
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ait_osd.structures.drawing import draw
-from ait_osd.structures.masks import CroppedMask
+from .drawing import draw
+from .masks import CroppedMask
 
 
 @dataclass(frozen=True, eq=False)

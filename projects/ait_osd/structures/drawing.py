@@ -11,7 +11,7 @@ import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ait_osd.structures.masks import CroppedMask
+from .masks import CroppedMask
 
 _COLOURS = ("#ff3b30", "#00c7be", "#ffcc00", "#5e9eff", "#ff7ad9", "#34e059", "#ff9500", "#bf8cff", "#c6f000")
 _CROWD = 30  # among more objects, those whose captions would cover their neighbours go without

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ait_osd.structures.detections import Detections
+from .detections import Detections
 
 
 class ImageLabels(NamedTuple):

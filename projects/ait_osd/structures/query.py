@@ -1,6 +1,6 @@
-"""What is searched for."""
+"""What is searched for: examples as pixels, and as a model has encoded them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,20 +10,29 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 
+class Patch(NamedTuple):
+    """An object in its picture: a (3, H, W) uint8 RGB image, and a box or None for the whole image."""
+
+    image: "Tensor"
+    box: Sequence[float] | None = None
+
+    def crop(self) -> "Tensor":
+        """The pixels in the box, at least one. Coordinates are truncated, and the end row and column excluded."""
+        if self.box is None:
+            return self.image
+        height, width = self.image.shape[1:]
+        x0, y0, x1, y1 = (max(int(value), 0) for value in self.box)
+        x0, y0 = min(x0, width - 1), min(y0, height - 1)
+        return self.image[:, y0 : max(y1, y0 + 1), x0 : max(x1, x0 + 1)]
+
+
 class Origin(NamedTuple):
     """Where an example was taken from."""
 
     picture: str  # its `image_digest`
     box: tuple[float, ...] | None
     negative: bool
-
-
-class ExampleSource(NamedTuple):
-    """How an example was named, which tells one call from another. It is not saved with a query."""
-
-    image: str  # a file's real path, or the digest of an image in memory
-    box: tuple[float, ...] | None = None
-    negative: bool = False
+    file: str = ""  # its `path_digest`, if it came from one
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +43,11 @@ class Query:
     positives: tuple["Tensor", ...]
     negatives: tuple["Tensor", ...] = ()
     origins: tuple[Origin, ...] = ()
-    sources: tuple[ExampleSource, ...] = ()
 
-    def has_examples_of(self, other: "Query") -> bool:
+    def equals(self, other: "Query") -> bool:
         ours, theirs = self.positives + self.negatives, other.positives + other.negatives
         counts_agree = (len(self.positives), len(ours)) == (len(other.positives), len(theirs))
-        return counts_agree and all(one.equal(another) for one, another in zip(ours, theirs, strict=True))
+        return self.name == other.name and counts_agree and all(a.equal(b) for a, b in zip(ours, theirs, strict=True))
 
 
 Queries = Query | Iterable[Query]
@@ -50,13 +58,8 @@ def merge_by_name(queries: Queries) -> list[Query]:
     merged: dict[str, Query] = {}
     for query in [queries] if isinstance(queries, Query) else queries:
         known = merged.get(query.name, Query(query.name, ()))
-        merged[query.name] = Query(
-            query.name,
-            known.positives + query.positives,
-            known.negatives + query.negatives,
-            known.origins + query.origins,
-            known.sources + query.sources,
-        )
+        positives, negatives = known.positives + query.positives, known.negatives + query.negatives
+        merged[query.name] = Query(query.name, positives, negatives, known.origins + query.origins)
     if not merged:
         raise InputError("Give at least one query.")
     for query in merged.values():

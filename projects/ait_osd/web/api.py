@@ -15,12 +15,12 @@ from ait_osd import __version__
 from ait_osd.errors import InputError
 from ait_osd.io.files import digest
 from ait_osd.io.labels import FORMATS
-from ait_osd.web.album import Album, NoSuchPhotoError, Photo
-from ait_osd.web.downloads import labels_file, queries_file
-from ait_osd.web.guard import MAX_UPLOAD, UPLOAD_PATH, Access, Guard, refusal
-from ait_osd.web.messages import answered, described, line
-from ait_osd.web.schema import Search
-from ait_osd.web.searcher import Searcher
+from .album import Album, NoSuchPhotoError, Photo
+from .downloads import labels_file, queries_file
+from .guard import MAX_UPLOAD, UPLOAD_PATH, Access, Guard, refusal
+from .messages import answered, described, line
+from .schema import Search
+from .searcher import Searcher
 
 T = TypeVar("T")
 _LINES = "application/x-ndjson"

@@ -22,7 +22,7 @@ from ait_osd.labelling.output import QUERIES
 from ait_osd.structures.detections import Detections
 from ait_osd.structures.labels import FileLabels, ImageLabels, Labels
 from ait_osd.structures.query import Query
-from ait_osd.web.album import Photo
+from .album import Photo
 
 
 async def labels_file(

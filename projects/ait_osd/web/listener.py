@@ -11,7 +11,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from ait_osd.errors import InputError
-from ait_osd.web.guard import Access
+from .guard import Access
 
 
 class Listener(AbstractContextManager):

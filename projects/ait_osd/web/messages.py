@@ -8,7 +8,7 @@ import numpy as np
 from ait_osd.errors import InputError
 from ait_osd.structures.detections import Detections
 from ait_osd.structures.masks import CroppedMask
-from ait_osd.web.album import Photo
+from .album import Photo
 
 
 def line(content: dict) -> str:

@@ -15,8 +15,8 @@ from ait_osd.errors import InputError, is_out_of_memory
 from ait_osd.inference import EncodedImage, OneShotInferencer
 from ait_osd.structures.detections import Detections
 from ait_osd.structures.query import Query
-from ait_osd.web.album import Album, Photo
-from ait_osd.web.schema import Example, Search
+from .album import Album, Photo
+from .schema import Example, Search
 
 T = TypeVar("T")
 _CACHED_EXAMPLES = 1000

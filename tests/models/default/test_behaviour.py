@@ -150,3 +150,10 @@ def test_an_encoded_file_holds_no_pixels_and_gives_the_same_masks(finder, tmp_pa
     assert found.scores[0] == 1
     assert found.cropped_masks[0].pixels.mean() == pytest.approx(np.pi / 4, abs=0.05)  # a disc, not the given box
     assert to_record(ImageLabels(found)) == to_record(ImageLabels(expected))
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3000, 2)])
+def test_extreme_shapes_give_boxes_inside_the_image(finder, coin, size):
+    found = finder.detect(Image.new("RGB", size, "red"), coin, threshold=0, tile=0)
+    assert len(found)
+    assert ((found.boxes >= 0) & (found.boxes <= size * 2)).all()

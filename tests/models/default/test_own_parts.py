@@ -69,7 +69,7 @@ def test_a_part_of_your_own_finds_the_cat(parts, tmp_path):
 
 
 def test_parts_that_do_not_fit_say_so(tmp_path):
-    with pytest.raises(InputError, match="cannot be the Matcher"):
+    with pytest.raises(InputError, match="cannot be the matcher"):
         default_with(tmp_path, matcher="Halves")
     finder = default_with(tmp_path, embedder="Tint")
     with pytest.raises(InputError, match="Try CosineMatcher"):

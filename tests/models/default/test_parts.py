@@ -48,7 +48,7 @@ def test_the_proposer_and_the_peer_are_transformers_owlvit(finder):
     assert_close(found.scores, expected["scores"][order], atol=1e-3, rtol=0)
     assert_close(found.bboxes, expected["boxes"][order], atol=0.05, rtol=0)
 
-    exact, fast = peer.owl.propose(PHOTO), finder.model.proposer.propose(PHOTO)
+    exact, fast = OwlProposer(OWL, reduced_precision=False).propose(PHOTO), finder.model.proposer.propose(PHOTO)
     assert_close(exact.boxes, target.boxes.clamp(min=0).minimum(torch.tensor([600, 400] * 2)), atol=0.05, rtol=0)
     assert_close(exact.features.embeddings, theirs.class_embeds[0], atol=1e-4, rtol=0)
     objects = exact.objectness.topk(20).indices

@@ -70,7 +70,7 @@ def test_the_embedding_is_the_hub_resnets(finder, monkeypatch):
 def test_the_cosine_rule():
     cosines = torch.tensor([0.71, 0.69, 0.9, 0.8])
     embeddings = torch.stack([cosines, (1 - cosines**2).sqrt()], 1)
-    proposals = Proposals(None, None, objectness=torch.tensor([1, 1, 0.4, 0.9]))
+    proposals = Proposals(None, None, objectness=torch.tensor([1, 1, 0.4, 0.9]), size=(9, 9))
     example, far = torch.tensor([[1.0, 0], [-1, 0]])
     scores, accepted = CosineMatcher().match(proposals, embeddings, Query("", (far, example)))
     assert_close(scores, proposals.objectness * (1 + cosines) / 2)

@@ -10,7 +10,7 @@ from collections import defaultdict
 import numpy as np
 from PIL import Image
 
-from ait_osd.io.images.notices import say_once
+from .notices import say_once
 
 _WHITES = (2**8, 2**12, 2**16)  # not 10 or 14 bits, which cannot be told from a dark part of the next
 _OVERSHOOT = 1.5  # sharpening and resampling push floats past white

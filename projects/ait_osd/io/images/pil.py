@@ -17,8 +17,8 @@ from PIL.PngImagePlugin import PngImageFile
 from PIL.TiffImagePlugin import TiffImageFile
 
 from ait_osd.errors import InputError
-from ait_osd.io.images import jpeg, tiff
-from ait_osd.io.images.depth import pil_from_samples
+from . import jpeg, tiff
+from .depth import pil_from_samples
 
 MAX_PIXELS = 300_000_000
 _MAX_SAMPLES = 4 * MAX_PIXELS

@@ -9,8 +9,8 @@ from PIL import Image
 from torch import Tensor
 
 from ait_osd.errors import InputError
-from ait_osd.io.images.depth import pil_from_samples
-from ait_osd.io.images.pil import read_pil
+from .depth import pil_from_samples
+from .pil import read_pil
 
 ImageSource = str | PathLike | Image.Image | np.ndarray | Tensor
 

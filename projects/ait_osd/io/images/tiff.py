@@ -10,8 +10,8 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 from tifffile import EXTRASAMPLE, PHOTOMETRIC, SAMPLEFORMAT, TiffFile, TiffFileError, TiffPage
 
-from ait_osd.io.images.depth import opacity, to_8_bits
-from ait_osd.io.images.notices import say_once
+from .depth import opacity, to_8_bits
+from .notices import say_once
 
 _SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _LEAST_OPAQUE = 0.1  # of what shows in a real alpha band; a measured band is hardly ever at its highest value

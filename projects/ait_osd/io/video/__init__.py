@@ -13,9 +13,9 @@ from av.sidedata.sidedata import SideDataContainer
 from av.video.reformatter import ColorRange, Colorspace
 
 from ait_osd.errors import InputError
-from ait_osd.io.video.numbering import NumberedFrames
-from ait_osd.io.video.packets import Packets, open_video
-from ait_osd.io.video.tone_mapping import tone_mapped
+from .numbering import NumberedFrames
+from .packets import Packets, open_video
+from .tone_mapping import tone_mapped
 
 _TICK = Fraction(1, 60_000)
 _BT709 = 1  # its number in ITU-T H.273, as a matrix, as primaries and as a transfer function

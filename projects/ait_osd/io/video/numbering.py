@@ -6,7 +6,7 @@ from math import inf
 
 import av
 
-from ait_osd.io.video.packets import Packets
+from .packets import Packets
 
 _MAX_REORDERING = 16  # how many packets of later frames H.264 and HEVC may store before a frame's own
 

@@ -8,9 +8,9 @@ from mmcv.cnn import build_norm_layer
 from mmengine.model import constant_init
 from torch import Tensor, nn
 
-from ait_osd.models.ait.spa import SelectiveParallelAttention
-from ait_osd.models.ait.tokens import to_map, to_tokens
 from ait_osd.registry import MODELS
+from .spa import SelectiveParallelAttention
+from .tokens import to_map, to_tokens
 
 
 @MODELS.register_module()

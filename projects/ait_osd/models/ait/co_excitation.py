@@ -2,8 +2,8 @@
 
 from torch import Tensor, nn
 
-from ait_osd.models.ait.transformer import Pool
 from ait_osd.registry import MODELS
+from .transformer import Pool
 
 
 @MODELS.register_module()

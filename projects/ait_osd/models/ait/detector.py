@@ -15,12 +15,19 @@ from torchvision.ops import clip_boxes_to_image, nms
 
 from ait_osd.errors import InputError
 from ait_osd.models.base import OneShotDetector
-from ait_osd.models.utils.precision import fast_precision, full_precision, use_channels_last
-from ait_osd.models.utils.preprocessing import fit, fit_square, normalise, stretch
-from ait_osd.models.utils.weights import load_weights, read_weights
+from ait_osd.models.utils import (
+    fast_precision,
+    fit,
+    fit_square,
+    full_precision,
+    load_weights,
+    normalise,
+    read_weights,
+    stretch,
+    use_channels_last,
+)
 from ait_osd.registry import MODELS
-from ait_osd.structures.patch import Patch
-from ait_osd.structures.query import Query
+from ait_osd.structures.query import Patch, Query
 
 
 class Target(NamedTuple):

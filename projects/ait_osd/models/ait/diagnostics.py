@@ -10,9 +10,9 @@ from matplotlib.patches import Rectangle
 from torch import Tensor, nn
 
 from ait_osd.errors import InputError
-from ait_osd.models.ait import SiameseRCNN
-from ait_osd.models.utils.preprocessing import fit
-from ait_osd.structures.patch import Patch
+from ait_osd.models.utils import fit
+from ait_osd.structures.query import Patch
+from . import SiameseRCNN
 
 _CHANNELS = 2
 

@@ -15,10 +15,9 @@ from mmengine.dist import all_reduce
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cosine_similarity, normalize, pad
 
-from ait_osd.models.ait.roi_head import BackboneFeatures, SiameseRoIHead
-from ait_osd.models.utils.fast_inference import in_chunks
-from ait_osd.models.utils.precision import full_precision
+from ait_osd.models.utils import full_precision, in_chunks
 from ait_osd.registry import MODELS
+from .roi_head import BackboneFeatures, SiameseRoIHead
 
 
 @MODELS.register_module()

@@ -13,8 +13,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 from torchvision.ops import roi_align
 
-from ait_osd.models.utils.fast_inference import in_chunks
-from ait_osd.models.utils.precision import full_precision
+from ait_osd.models.utils import full_precision, in_chunks
 from ait_osd.registry import MODELS, TASK_UTILS
 
 BackboneFeatures = tuple[Tensor, Tensor]

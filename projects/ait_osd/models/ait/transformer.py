@@ -8,10 +8,10 @@ from mmengine.model import constant_init
 from torch import Tensor, nn
 
 from ait_osd.errors import InputError
-from ait_osd.models.ait.spa import SelectiveParallelAttention
-from ait_osd.models.ait.tokens import to_map, to_tokens
-from ait_osd.models.utils.fast_inference import in_chunks
+from ait_osd.models.utils import in_chunks
 from ait_osd.registry import MODELS
+from .spa import SelectiveParallelAttention
+from .tokens import to_map, to_tokens
 
 Pool = Callable[[Tensor], Tensor]
 """RoIAlign with its boxes bound: (B, C, H, W) to (B, R, C, 7, 7)."""

@@ -11,8 +11,7 @@ from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
 from ait_osd.errors import InputError
-from ait_osd.models.utils.hub import model_file, weights_id
-from ait_osd.models.utils.precision import fast_dtype
+from ait_osd.models.utils import fast_dtype, model_file, weights_id
 
 _ATTENTION = "ait_osd"
 

@@ -2,8 +2,8 @@
 
 from torch import Tensor
 
-from ait_osd.models.pretrained.base import Pretrained
-from ait_osd.models.utils.preprocessing import stretch
+from ait_osd.models.utils import stretch
+from .base import Pretrained
 
 
 class Dino(Pretrained):

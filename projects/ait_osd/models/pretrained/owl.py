@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.nn.functional import elu, normalize
 from torchvision.ops import box_convert
 
-from ait_osd.models.pretrained.base import Pretrained
-from ait_osd.models.utils.hub import model_file
+from ait_osd.models.utils import model_file
+from .base import Pretrained
 
 OWL_VIT = "google/owlvit-base-patch32"
 _TYPICAL_COSINE = 0.4  # between an object's embedding and that of its name

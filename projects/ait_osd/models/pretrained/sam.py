@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torchvision.transforms.v2.functional import resize
 
-from ait_osd.models.pretrained.base import Pretrained
+from .base import Pretrained
 
 _BOXES_AT_ONCE = 4
 

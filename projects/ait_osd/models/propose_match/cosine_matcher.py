@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from ait_osd.models.propose_match.parts import Proposals
-from ait_osd.models.utils.precision import full_precision
+from ait_osd.models.utils import full_precision
 from ait_osd.registry import MODELS
 from ait_osd.structures.query import Query
+from .parts import Proposals
 
 
 @MODELS.register_module()

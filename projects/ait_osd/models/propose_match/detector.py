@@ -13,12 +13,11 @@ from torch import Tensor, nn
 from ait_osd.errors import InputError
 from ait_osd.models.base import OneShotDetector
 from ait_osd.models.checkpoint import load_trained
-from ait_osd.models.propose_match.parts import Embedder, MaskHead, Matcher, Proposals, Proposer
-from ait_osd.models.utils.weights import pretrained_weights
+from ait_osd.models.utils import pretrained_weights
 from ait_osd.registry import MODELS
 from ait_osd.structures.masks import paste_masks
-from ait_osd.structures.patch import Patch
-from ait_osd.structures.query import Query
+from ait_osd.structures.query import Patch, Query
+from .parts import Embedder, MaskHead, Matcher, Proposals, Proposer
 
 Part = dict | str | nn.Module
 
@@ -140,7 +139,9 @@ class ProposeAndMatch(BaseModel, OneShotDetector):
             takes_proposer = protocol is Embedder and kind and "proposer" in signature(kind).parameters
             module = MODELS.build(module, default_args={"proposer": self.proposer} if takes_proposer else None)
         if not isinstance(module, protocol):
-            raise InputError(f"A {type(module).__name__} cannot be the {protocol.__name__}: it lacks a method of one.")
+            raise InputError(
+                f"A {type(module).__name__} cannot be the {protocol.__name__.lower()}: it lacks a method of one."
+            )
         if not isinstance(part, str) and list(module.parameters()):
             self._untrained.append(module)
         return module

@@ -9,8 +9,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from torch import Tensor
 
-from ait_osd.structures.patch import Patch
-from ait_osd.structures.query import Query
+from ait_osd.structures.query import Patch, Query
 
 
 @dataclass

@@ -9,7 +9,7 @@ from mmcv.cnn import fuse_conv_bn
 from mmdet.models import ResLayer, ResNet
 from torch import Tensor, nn
 
-from ait_osd.models.utils.precision import use_channels_last
+from .precision import use_channels_last
 
 _Model = TypeVar("_Model", bound=nn.Module)
 _CHUNK = 32

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from ait_osd.errors import InputError
-from ait_osd.models.utils.hub import model_file
+from .hub import model_file
 
 
 def read_tensors(path: str | PathLike) -> Any:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ait_osd.io.labels.readers import coco_entries as coco
-from ait_osd.io.labels.readers.common import clipped, parse_flag, require
 from ait_osd.structures.detections import Detections
 from ait_osd.structures.labels import FileLabels, ImageLabels, Labels
+from . import coco_entries as coco
+from .common import clipped, parse_flag, require
 
 
 def read_coco(path: str, folder: Path) -> Labels:

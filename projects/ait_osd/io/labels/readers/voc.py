@@ -11,9 +11,9 @@ import numpy as np
 from ait_osd.errors import InputError, check_class_names
 from ait_osd.io.files import is_image_file
 from ait_osd.io.images.pil import image_size
-from ait_osd.io.labels.readers.common import clipped, parse_flag, require
 from ait_osd.structures.detections import Detections
 from ait_osd.structures.labels import FileLabels, ImageLabels, Labels
+from .common import clipped, parse_flag, require
 
 
 def read_voc(listing: str, images: Path, annotations: Path, classes: Sequence[str]) -> Labels:

@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 
-from ait_osd.io.labels.writers.coco import write_coco, write_coco_polygons
-from ait_osd.io.labels.writers.export import Export
-from ait_osd.io.labels.writers.images import write_frames
-from ait_osd.io.labels.writers.table import write_csv
-from ait_osd.io.labels.writers.voc import write_voc
-from ait_osd.io.labels.writers.yolo import write_yolo
-
-__all__ = ["Export", "write_labels"]
+from .coco import write_coco, write_coco_polygons
+from .export import Export
+from .images import write_frames
+from .table import write_csv
+from .voc import write_voc
+from .yolo import write_yolo
 
 _WRITERS = {
     "coco": write_coco,

@@ -8,10 +8,10 @@ from itertools import count
 from pathlib import Path
 
 from ait_osd.io.labels import FORMATS, FRAMES
-from ait_osd.io.labels.writers.export import Export
-from ait_osd.io.labels.writers.images import frame_name
-from ait_osd.io.labels.writers.polygons import pieces
 from ait_osd.structures.masks import CroppedMask
+from .export import Export
+from .images import frame_name
+from .polygons import pieces
 
 _Encoder = Callable[[CroppedMask, tuple[int, int]], dict | list]
 

@@ -7,10 +7,10 @@ from functools import cached_property
 from pathlib import Path
 
 from ait_osd.io.files import check_unchanged, digest, shortened
-from ait_osd.io.labels.writers.split import Split
 from ait_osd.io.ledger import Ledger
 from ait_osd.io.skipping import Skipped
 from ait_osd.structures.labels import FileLabels, ImageLabels, Labels
+from .split import Split
 
 _UNFIT_FOR_IDS = r"[/\\\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]"
 

@@ -16,11 +16,11 @@ from ait_osd.errors import InputError
 from ait_osd.io.files import check_unchanged, is_video_file
 from ait_osd.io.images.pil import is_plain_jpeg, read_pil
 from ait_osd.io.labels import FRAMES
-from ait_osd.io.labels.writers.export import Export
 from ait_osd.io.ledger import Ledger
 from ait_osd.io.video import Frame, read_video
 from ait_osd.structures.detections import Detections
 from ait_osd.structures.labels import FileLabels, ImageLabels
+from .export import Export
 
 LONGEST_JPEG = 65_500
 

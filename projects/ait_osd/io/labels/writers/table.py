@@ -3,7 +3,7 @@
 import csv
 
 from ait_osd.io.labels import FORMATS
-from ait_osd.io.labels.writers.export import Export
+from .export import Export
 
 
 def write_csv(export: Export) -> None:

@@ -2,9 +2,9 @@
 
 from xml.etree import ElementTree
 
-from ait_osd.io.labels.writers.export import Export
-from ait_osd.io.labels.writers.images import write_labelled_images
 from ait_osd.structures.detections import Detections
+from .export import Export
+from .images import write_labelled_images
 
 
 def write_voc(export: Export) -> None:

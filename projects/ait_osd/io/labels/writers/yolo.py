@@ -3,11 +3,11 @@
 import numpy as np
 import yaml
 
-from ait_osd.io.labels.writers.export import Export
-from ait_osd.io.labels.writers.images import write_labelled_images
-from ait_osd.io.labels.writers.polygons import outline, spanning
 from ait_osd.structures.detections import Detections
 from ait_osd.structures.masks import CroppedMask
+from .export import Export
+from .images import write_labelled_images
+from .polygons import outline, spanning
 
 
 def write_yolo(export: Export) -> None:

@@ -9,18 +9,17 @@ from torch.nn.functional import normalize
 
 from ait_osd.models.pretrained.dino import Dino
 from ait_osd.models.pretrained.owl import OWL_VIT, OwlBoxes
-from ait_osd.models.propose_match.default.descriptors import (
+from ait_osd.models.propose_match.parts import Proposals, Proposer
+from ait_osd.models.utils import full_precision, mirrored_views, stretch
+from ait_osd.registry import MODELS
+from ait_osd.structures.query import Patch
+from .descriptors import (
     COLOUR_LEVELS,
     Descriptors,
     example_in_scene,
     proposal_weights,
 )
-from ait_osd.models.propose_match.default.proposer import OwlProposer
-from ait_osd.models.propose_match.parts import Proposals, Proposer
-from ait_osd.models.utils.precision import full_precision
-from ait_osd.models.utils.preprocessing import mirrored_views, stretch
-from ait_osd.registry import MODELS
-from ait_osd.structures.patch import Patch
+from .proposer import OwlProposer
 
 _COLOUR_GRID = 96
 

@@ -11,9 +11,9 @@ from torch import Tensor
 from torch.nn.functional import normalize
 from torch.nn.utils.rnn import pad_sequence
 
-from ait_osd.models.propose_match.default.descriptors import Descriptors
-from ait_osd.models.propose_match.default.vocabulary import Vocabulary
 from ait_osd.structures.boxes import box_areas, box_overlaps
+from .descriptors import Descriptors
+from .vocabulary import Vocabulary
 
 NUM_SIMILARITIES = 7
 NUM_ATTRIBUTES = 6

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from ait_osd.models.propose_match.default.descriptors import MIN_OVERLAP
-from ait_osd.models.propose_match.default.features import ProposalFeatures
+from .descriptors import MIN_OVERLAP
+from .features import ProposalFeatures
 
 if TYPE_CHECKING:
-    from ait_osd.models.propose_match.default.matcher import LearnedMatcher
+    from .matcher import LearnedMatcher
 
 
 @dataclass
@@ -43,9 +43,8 @@ def matcher_losses(matcher: "LearnedMatcher", episode: Episode) -> dict[str, Ten
     overlap, owner, counted, labels = (
         values.to(device) for values in (episode.overlap, episode.owner, episode.counted, episode.labels)
     )
-    proposals = ProposalFeatures(
-        episode.boxes.to(device), episode.embeddings.to(device, torch.float32), matcher.vocabulary
-    )
+    boxes, embeddings = (values.to(device, torch.float32) for values in (episode.boxes, episode.embeddings))
+    proposals = ProposalFeatures(boxes, embeddings, matcher.vocabulary)
     output = matcher(proposals, queries)
     on_object = (5 * (overlap - MIN_OVERLAP) + 0.5).clamp(0, 1)
     loss_screen = _mean_of_sums(output.coarse_logits, on_object * overlap, counted)

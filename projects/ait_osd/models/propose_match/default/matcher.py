@@ -8,8 +8,12 @@ import torch
 from torch import Tensor, nn
 
 from ait_osd.errors import InputError
-from ait_osd.models.propose_match.default.descriptors import Descriptors
-from ait_osd.models.propose_match.default.features import (
+from ait_osd.models.propose_match.parts import Proposals
+from ait_osd.models.utils import full_precision, load_weights, read_weights
+from ait_osd.registry import MODELS
+from ait_osd.structures.query import Query
+from .descriptors import Descriptors
+from .features import (
     NUM_ATTRIBUTES,
     NUM_FEATURES,
     NUM_RELATIONS,
@@ -17,13 +21,8 @@ from ait_osd.models.propose_match.default.features import (
     ProposalFeatures,
     RegionFeatures,
 )
-from ait_osd.models.propose_match.default.loss import Episode, matcher_losses
-from ait_osd.models.propose_match.default.vocabulary import Vocabulary
-from ait_osd.models.propose_match.parts import Proposals
-from ait_osd.models.utils.precision import full_precision
-from ait_osd.models.utils.weights import load_weights, read_weights
-from ait_osd.registry import MODELS
-from ait_osd.structures.query import Query
+from .loss import Episode, matcher_losses
+from .vocabulary import Vocabulary
 
 SHIPPED = files("ait_osd.models.propose_match.default") / "matcher.safetensors"
 _QUERIES_AT_ONCE = 32
@@ -94,9 +93,8 @@ class LearnedMatcher(nn.Module):
         """Each query is given as its packed positive examples."""
         features = proposals.pair_features(queries)
         coarse_logits = self.screen(features)[..., 0]
-        lengths = (
-            (coarse_logits.sigmoid() > self.plausible).sum(1).clamp(min=min(self.shortlist, coarse_logits.shape[1]))
-        )
+        least = min(self.shortlist, len(proposals.boxes))
+        lengths = (coarse_logits.sigmoid() > self.plausible).sum(1).clamp(min=least)
         first, shortlist = coarse_logits.detach().topk(int(lengths.max()))
         listed = torch.arange(first.shape[1], device=first.device) < lengths[:, None]
 

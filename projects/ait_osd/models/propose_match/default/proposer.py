@@ -4,8 +4,7 @@ from torch import Tensor
 
 from ait_osd.models.pretrained.owl import OwlBoxes, OwlViT
 from ait_osd.models.propose_match.parts import Proposals
-from ait_osd.models.utils.precision import full_precision
-from ait_osd.models.utils.preprocessing import stretch
+from ait_osd.models.utils import full_precision, stretch
 from ait_osd.registry import MODELS
 
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, pad
 
-from ait_osd.models.propose_match.default.descriptors import OWL_WIDTH, Descriptors
+from .descriptors import OWL_WIDTH, Descriptors
 
 _RIDGE = 3.0
 

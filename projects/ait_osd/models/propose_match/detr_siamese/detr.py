@@ -13,14 +13,20 @@ from torch import Tensor
 from torchvision.ops import clip_boxes_to_image
 
 from ait_osd.errors import InputError
-from ait_osd.models.propose_match.detr_siamese.detr_mask_head import DETRFeatures
-from ait_osd.models.propose_match.detr_siamese.detr_weights import read_transformers_detr
 from ait_osd.models.propose_match.parts import Proposals
-from ait_osd.models.utils.precision import fast_precision, full_precision, use_channels_last
-from ait_osd.models.utils.preprocessing import fit, normalise
-from ait_osd.models.utils.weights import load_weights, read_weights
+from ait_osd.models.utils import (
+    fast_precision,
+    fit,
+    full_precision,
+    load_weights,
+    normalise,
+    read_weights,
+    use_channels_last,
+)
 from ait_osd.registry import MODELS
 from ait_osd.structures.masks import paste_masks
+from .detr_mask_head import DETRFeatures
+from .detr_weights import read_transformers_detr
 
 
 @MODELS.register_module()

@@ -11,7 +11,7 @@ from torchvision.ops import sigmoid_focal_loss
 
 from ait_osd.errors import InputError
 from ait_osd.models.propose_match.parts import Proposals
-from ait_osd.models.utils.precision import fast_precision
+from ait_osd.models.utils import fast_precision
 from ait_osd.registry import MODELS
 
 

@@ -6,8 +6,7 @@ import re
 import torch
 from torch import Tensor
 
-from ait_osd.models.utils.hub import model_file
-from ait_osd.models.utils.weights import read_weights
+from ait_osd.models.utils import model_file, read_weights
 
 # Applied in order. The alternatives cover files saved before and since transformers 5.
 _RENAMES = [

@@ -10,11 +10,17 @@ from torch.nn.functional import normalize
 
 from ait_osd.errors import InputError
 from ait_osd.models.propose_match.parts import Proposals
-from ait_osd.models.utils.precision import fast_precision, full_precision, use_channels_last
-from ait_osd.models.utils.preprocessing import fit_square, normalise
-from ait_osd.models.utils.weights import load_weights, read_weights
+from ait_osd.models.utils import (
+    fast_precision,
+    fit_square,
+    full_precision,
+    load_weights,
+    normalise,
+    read_weights,
+    use_channels_last,
+)
 from ait_osd.registry import MODELS
-from ait_osd.structures.patch import Patch
+from ait_osd.structures.query import Patch
 
 
 @MODELS.register_module()

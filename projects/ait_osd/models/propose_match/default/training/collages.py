@@ -9,16 +9,16 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 from torchvision.transforms.v2.functional import adjust_hue
 
-from ait_osd.models.propose_match.default.training.synthetic import (
+from ait_osd.registry import DATASETS
+from ait_osd.structures.boxes import box_overlaps
+from ait_osd.structures.detections import Detections
+from .synthetic import (
     SyntheticDataset,
     SyntheticImage,
     cut,
     log_uniform,
     rotated,
 )
-from ait_osd.registry import DATASETS
-from ait_osd.structures.boxes import box_overlaps
-from ait_osd.structures.detections import Detections
 
 _IMAGES_PER_GROUP = 2
 _STAMP = 160  # the side at which an object is cut out, before it is scaled and rotated

@@ -18,9 +18,9 @@ from ait_osd.errors import InputError
 from ait_osd.io.images.pil import read_pil
 from ait_osd.models.propose_match.default.descriptors import MIN_OVERLAP, example_in_scene
 from ait_osd.models.propose_match.default.loss import Episode
-from ait_osd.models.propose_match.default.training.feature_cache import FeatureCache
 from ait_osd.registry import DATASETS
 from ait_osd.structures.drawing import draw
+from .feature_cache import FeatureCache
 
 
 class _Encoded(NamedTuple):

@@ -11,7 +11,7 @@ from ait_osd import __version__
 from ait_osd.datasets.pools import Example
 from ait_osd.datasets.transforms import read_annotated_image
 from ait_osd.io.files import atomic, digest, stamp
-from ait_osd.structures.patch import Patch
+from ait_osd.structures.query import Patch
 
 
 class FeatureCache:

@@ -14,14 +14,14 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 from ait_osd.datasets.split import SplitDataset
 from ait_osd.errors import InputError
 from ait_osd.io.images.pil import read_pil
-from ait_osd.models.propose_match.default.training.synthetic import (
+from ait_osd.registry import DATASETS
+from ait_osd.structures.detections import Detections
+from .synthetic import (
     SyntheticDataset,
     SyntheticImage,
     log_uniform,
     rotated,
 )
-from ait_osd.registry import DATASETS
-from ait_osd.structures.detections import Detections
 
 
 @DATASETS.register_module()
