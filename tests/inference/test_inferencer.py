@@ -101,9 +101,9 @@ def test_saved_queries_state_their_model_and_version(finder, cup, tmp_path, monk
         OneShotInferencer(CONFIG).load_queries(path)
 
     with monkeypatch.context() as patch:
-        patch.setattr(saved_queries, "FORMAT_VERSION", 2)
+        patch.setattr(saved_queries, "FORMAT_VERSION", 3)
         finder.save_queries(cup, path)
-    with pytest.raises(InputError, match="format version 2"):
+    with pytest.raises(InputError, match="format version 3"):
         finder.load_queries(path)
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(InputError, match="cut short"):

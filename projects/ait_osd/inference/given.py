@@ -22,6 +22,11 @@ def given_boxes(image: EncodedImage, queries: Sequence[Query], negative: bool = 
     return Detections.labelled([box for box, _ in drawn], [class_id for _, class_id in drawn], names, image.size)
 
 
+def is_fully_labelled(image: EncodedImage, query: Query) -> bool:
+    """Whether a person has given every object of this name in `image`."""
+    return any(origin.complete and image.shows(origin.picture) for origin in query.origins)
+
+
 def further_objects(
     boxes: np.ndarray, labels: np.ndarray, given: Detections, negatives: Detections, multi_label: bool
 ) -> np.ndarray:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import count
+from math import inf
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -22,10 +23,12 @@ from ait_osd.models.checkpoint import load_model
 from ait_osd.models.utils import UnusableGPUError, pretrained_weights, select_device, weights_digest, with_fused_norms
 from ait_osd.structures.boxes import check_box
 from ait_osd.structures.detections import Detections
+from ait_osd.structures.labels import Labels
 from ait_osd.structures.options import SearchOptions
 from ait_osd.structures.query import Origin, Patch, Queries, Query, merge_by_name
 from .encoded import EncodedImage
-from .given import further_objects, given_boxes
+from .given import further_objects, given_boxes, is_fully_labelled
+from .learning import learn
 from .predictor import TiledPredictor
 from .segmenting import segment
 
@@ -80,6 +83,11 @@ class OneShotInferencer:
             encoded.keep_path_only(image)
         return encoded
 
+    @torch.no_grad()
+    def learn(self, labels: Labels, tile: int | None = None) -> list[Query]:
+        """One query for each name in fully labelled images. Give `detect` the same `tile`."""
+        return learn(self, labels, tile)
+
     def save_queries(self, queries: Queries, path: str | PathLike) -> None:
         """Write encoded queries to a `.safetensors` file, for `load_queries` and the command's `--query`."""
         write_queries(path, merge_by_name(queries), self._encoder)
@@ -102,7 +110,8 @@ class OneShotInferencer:
         elif image.encoder != self.identity:
             raise InputError("This image was encoded by another model. Encode it again.")
         predictor = TiledPredictor(self.model, image, image.tile if options.tile is None else options.tile)
-        matches = predictor.match(merged, options.threshold)
+        thresholds = zip(merged, options.thresholds([query.name for query in merged]), strict=True)
+        matches = predictor.match(merged, [inf if is_fully_labelled(image, query) else t for query, t in thresholds])
         for label, found in enumerate(matches):
             found.labels = torch.full_like(found.scores, label, dtype=torch.long)
         found = InstanceData.cat(matches)

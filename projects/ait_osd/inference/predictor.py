@@ -34,8 +34,8 @@ class TiledPredictor:
         for index in range(len(self._windows)):
             self._view(index)
 
-    def match(self, queries: Sequence[Query], threshold: float | None) -> list[InstanceData]:
-        """Each query's matches, best first, in the image's pixels and with the `window` that found them."""
+    def match(self, queries: Sequence[Query], thresholds: Sequence[float | None]) -> list[InstanceData]:
+        """Each query's matches above its threshold, best first, in the image's pixels and with their `window`."""
         parts: list[list[InstanceData]] = [[] for _ in queries]
         pending = deque((index, list(range(len(queries)))) for index in range(len(self._windows)))
         while pending:
@@ -44,7 +44,7 @@ class TiledPredictor:
             for label, found in zip(asked, view.match(self.model, [queries[i] for i in asked]), strict=True):
                 if self._is_crowded(found):
                     crowded.append(label)
-                found = found[found.accepted if threshold is None else found.scores >= threshold]
+                found = found[found.accepted if thresholds[label] is None else found.scores >= thresholds[label]]
                 parts[label].append(self._in_image(found, view, index))
             if crowded and self._may_split and self._has_more_detail(view.window):
                 for window in quarters(view.window):

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import repeat
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +13,7 @@ from ait_osd.errors import InputError
 from ait_osd.structures.query import Origin, Query
 from .files import atomic
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEY = "ait_osd_queries"
 
 
@@ -48,6 +47,9 @@ def read_queries(path: str | PathLike, encoder: Encoder, device: str) -> list[Qu
                 tuple(file.get_tensor(key).to(device) for key in entry["positives"]),
                 tuple(file.get_tensor(key).to(device) for key in entry["negatives"]),
                 _origins(entry),
+                tuple(
+                    {name: file.get_tensor(keys[name]).to(device) for name in keys} for keys in entry.get("learnt", ())
+                ),
             )
             for entry in header["queries"]
         ]
@@ -57,23 +59,28 @@ def write_queries(path: str | PathLike, queries: Sequence[Query], encoder: Encod
     from safetensors.torch import save
 
     tensors: dict[str, Any] = {}
-    entries = []
-    for number, query in enumerate(queries):
-        entry: dict[str, Any] = {"name": query.name, "origins": [origin[:3] for origin in query.origins]}
-        entry["files"] = [origin.file for origin in query.origins]
-        for kind, examples in (("positives", query.positives), ("negatives", query.negatives)):
-            named = {f"{number}.{kind}.{i}": example.cpu().contiguous().clone() for i, example in enumerate(examples)}
-            tensors |= named
-            entry[kind] = list(named)
-        entries.append(entry)
+
+    def store(tensor: Any) -> str:
+        tensors[key := str(len(tensors))] = tensor.cpu().contiguous().clone()
+        return key
+
+    entries = [
+        {
+            "name": query.name,
+            "origins": query.origins,
+            "positives": list(map(store, query.positives)),
+            "negatives": list(map(store, query.negatives)),
+            "learnt": [{name: store(learnt[name]) for name in learnt} for learnt in query.learnt],
+        }
+        for query in queries
+    ]
     header = {"format_version": FORMAT_VERSION, "model": encoder.name, "weights": encoder.weights, "queries": entries}
     with atomic(Path(path)) as partial:
         partial.write_bytes(save(tensors, {_KEY: json.dumps(header)}))
 
 
 def _origins(entry: dict) -> tuple[Origin, ...]:
-    rows = zip(entry["origins"], entry.get("files", repeat("")), strict=False)
-    return tuple(Origin(picture, box and tuple(box), negative, file) for (picture, box, negative), file in rows)
+    return tuple(Origin(picture, box and tuple(box), *rest) for picture, box, *rest in entry["origins"])
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The options of a search. Python, the command, the HTTP API and resuming all take their list from here."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,3 +31,7 @@ class SearchOptions:
             raise InputError(f"The limit on detections must be at least 1, not {self.max_detections}.")
         if self.tile and self.tile < SMALLEST_TILE:
             raise InputError(f"A tile is at least {SMALLEST_TILE} pixels, or 0 for no tiling, not {self.tile}.")
+
+    def thresholds(self, names: Sequence[str]) -> list[float | None]:
+        """That of each name. None leaves it to the model."""
+        return [self.threshold] * len(names)

@@ -33,21 +33,31 @@ class Origin(NamedTuple):
     box: tuple[float, ...] | None
     negative: bool
     file: str = ""  # its `path_digest`, if it came from one
+    complete: bool = False  # no example, but the fact that the picture holds no others than the given boxes
 
 
 @dataclass(frozen=True, eq=False)
 class Query:
-    """One thing to look for: encoded examples of it, and of look-alikes that are not it."""
+    """One thing to look for: encoded examples of it, and of look-alikes that are not it.
+
+    `learnt` has what the model learnt from each set of labelled images, as tensors by name.
+    """
 
     name: str
     positives: tuple["Tensor", ...]
     negatives: tuple["Tensor", ...] = ()
     origins: tuple[Origin, ...] = ()
+    learnt: tuple[dict[str, "Tensor"], ...] = ()
 
     def equals(self, other: "Query") -> bool:
-        ours, theirs = self.positives + self.negatives, other.positives + other.negatives
-        counts_agree = (len(self.positives), len(ours)) == (len(other.positives), len(theirs))
-        return self.name == other.name and counts_agree and all(a.equal(b) for a, b in zip(ours, theirs, strict=True))
+        counts = [
+            (query.name, len(query.positives), len(query.negatives), len(query.learnt)) for query in (self, other)
+        ]
+        pairs = zip(self._tensors(), other._tensors(), strict=False)
+        return counts[0] == counts[1] and all(ours is theirs or ours.equal(theirs) for ours, theirs in pairs)
+
+    def _tensors(self) -> list["Tensor"]:
+        return [*self.positives, *self.negatives, *(tensor for learnt in self.learnt for tensor in learnt.values())]
 
 
 Queries = Query | Iterable[Query]
@@ -58,8 +68,8 @@ def merge_by_name(queries: Queries) -> list[Query]:
     merged: dict[str, Query] = {}
     for query in [queries] if isinstance(queries, Query) else queries:
         known = merged.get(query.name, Query(query.name, ()))
-        positives, negatives = known.positives + query.positives, known.negatives + query.negatives
-        merged[query.name] = Query(query.name, positives, negatives, known.origins + query.origins)
+        parts = (getattr(known, key) + getattr(query, key) for key in ("positives", "negatives", "origins", "learnt"))
+        merged[query.name] = Query(query.name, *parts)
     if not merged:
         raise InputError("Give at least one query.")
     for query in merged.values():
