@@ -1,21 +1,31 @@
 """The options that choose and run a model, which `detect` and `serve` share."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from dataclasses import Field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ait_osd.compat.checkpoints import is_our_checkpoint, refuse_mmengine_checkpoint
 from ait_osd.compat.config import config_path
 from ait_osd.errors import InputError
 from ait_osd.io.files import PUBLISHED, is_hub_name
 
+if TYPE_CHECKING:
+    from ait_osd import OneShotInferencer
+
 
 def add_model_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--model", default="default", help="default, a checkpoint, its name on the hub, or a config that needs none")
     add("--device", help="cpu, cuda or cuda:N (default: the GPU if there is one)")
+
+
+def load_finder(args: Namespace) -> "OneShotInferencer":
+    """The inferencer that the options of `add_model_options` describe. This imports PyTorch."""
+    from ait_osd import OneShotInferencer
+
+    return OneShotInferencer(args.model, args.device)
 
 
 def add_options(parser: ArgumentParser, options: Iterable[Field]) -> None:

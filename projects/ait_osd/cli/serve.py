@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ait_osd.errors import InputError
 from ait_osd.structures.options import SearchOptions
-from .model import add_model_options, add_options, check_model
+from .model import add_model_options, add_options, check_model, load_finder
 from .startup import import_quickly
 
 
@@ -37,13 +37,12 @@ def run(args: Namespace) -> int:
 
     with Listener(args.host, args.port, args.allow_host, os.environ.get("AIT_OSD_TOKEN")) as listener:
         import_quickly("ait_osd.web.api")
-        from ait_osd import OneShotInferencer
         from ait_osd.models.utils import describe_device
         from ait_osd.web.album import Album
         from ait_osd.web.api import create_app
         from ait_osd.web.searcher import Searcher
 
-        searcher = Searcher(OneShotInferencer(args.model, args.device), args.tile, args.cache * 1e9)
+        searcher = Searcher(load_finder(args), args.tile, args.cache * 1e9)
         app = create_app(Album(args.folder), searcher, listener.access)
         print(f"Open {listener.url}\n{describe_device(searcher.finder.device)}\nCtrl-C stops it.", flush=True)
         listener.serve(app)
