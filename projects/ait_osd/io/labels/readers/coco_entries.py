@@ -17,21 +17,23 @@ class CocoFile:
     def __init__(self, path: str, sections: tuple[str, ...] = ("images", "annotations", "categories")) -> None:
         self._path = path
         try:
-            self._content = json.loads(Path(path).read_bytes())
+            self.content = json.loads(Path(path).read_bytes())
         except ValueError as error:
             raise InputError(f"{path} is not valid JSON: {error}") from error
         for section in sections:
-            if not isinstance(self._content, dict) or not isinstance(self._content.get(section), list):
+            if not isinstance(self.content, dict) or not isinstance(self.content.get(section), list):
                 raise InputError(f"{path} is not in COCO format: it has no list of {section!r}.")
 
     def parse(self, section: str, parser: Callable[[dict], T]) -> list[T]:
         """Apply `parser` to each entry. A KeyError from it is a missing field, and a ValueError says what is wrong."""
         parsed = []
-        for index, entry in enumerate(self._content[section]):
+        for index, entry in enumerate(self.content[section]):
             if not isinstance(entry, dict):
                 raise InputError(f"{self._path}: {section}[{index}] is not a JSON object.")
             try:
                 parsed.append(parser(entry))
+            except InputError:
+                raise
             except (KeyError, ValueError) as error:
                 name = f"{section}[{index}] (id {entry['id']!r})" if "id" in entry else f"{section}[{index}]"
                 problem = f"has no {error}." if isinstance(error, KeyError) else error
