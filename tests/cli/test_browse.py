@@ -25,3 +25,8 @@ def test_only_unchanged_pairs_of_an_earlier_call_are_replaced(in_project, tmp_pa
     assert not (tmp_path / "pair_0002.jpg").exists()
     assert command(*call, "--overwrite") == 0
     assert [path.read_bytes() == b"mine" for path in mine] == [False, True]
+
+
+def test_an_option_without_a_value_is_refused(tmp_path, capsys):
+    assert command("browse", TOY, "--cfg-options", "seed", "--out", tmp_path) == 2
+    assert "KEY=VALUE" in capsys.readouterr().err

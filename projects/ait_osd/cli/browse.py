@@ -4,15 +4,13 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ait_osd.errors import InputError
+from .experiment import add_config_arguments, read_config
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("config", help="a config file, or a shipped one as ait_osd::NAME")
-    parser.add_argument("--out", type=Path, metavar="DIR", help="where they go (default: work_dirs/CONFIG/pairs)")
+    add_config_arguments(parser)
+    parser.add_argument("--out", type=Path, metavar="DIR", help="where they go (default: WORK_DIR/pairs)")
     parser.add_argument("--count", type=int, default=20, metavar="N", help="how many pairs to draw (default: 20)")
-    parser.add_argument(
-        "--cfg-options", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="override config values"
-    )
     parser.add_argument("--overwrite", action="store_true", help="also replace pairs that were edited")
     parser.set_defaults(run=run)
 
@@ -20,10 +18,9 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     from ait_osd.engine.browsing import draw_training_items
     from ait_osd.io.ledger import PROGRESS, Ledger, locked
-    from ait_osd.registry import load_config
 
-    config = load_config(args.config, args.cfg_options)
-    out = args.out or Path("work_dirs", Path(config.filename).stem, "pairs")
+    config = read_config(args)
+    out = args.out or Path(args.work_dir or Path("work_dirs", Path(config.filename).stem), "pairs")
     own = "pair_*.jpg", PROGRESS
     if out.exists() and (not out.is_dir() or any(not any(map(file.match, own)) for file in out.iterdir())):
         raise InputError(f"{out} holds other files. Choose another --out.")

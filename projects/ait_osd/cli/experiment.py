@@ -31,13 +31,13 @@ def configure_test(parser: ArgumentParser) -> None:
 
 
 def configure_score(parser: ArgumentParser) -> None:
-    _add_config_arguments(parser)
+    add_config_arguments(parser)
     parser.add_argument("results", type=Path, help="a file that `test --out` wrote")
     parser.set_defaults(run=score)
 
 
 def train(args: Namespace) -> int:
-    config = _config(args)
+    config = read_config(args)
     if "train_cfg" not in config or config.train_cfg is None:
         raise InputError(f"{args.config} has nothing to train. Train its parts with their own configs.")
     if args.amp and config.optim_wrapper.get("type", "OptimWrapper") == "OptimWrapper":
@@ -63,7 +63,7 @@ def train(args: Namespace) -> int:
 
 
 def test(args: Namespace) -> int:
-    config = _config(args)
+    config = read_config(args)
     config.load_from = args.checkpoint or config.get("load_from")
     if args.amp:
         from ait_osd.models.utils import reduced_precision_is_fast, select_device
@@ -91,7 +91,7 @@ def test(args: Namespace) -> int:
 
 
 def score(args: Namespace) -> int:
-    config = _config(args)
+    config = read_config(args)
     from ait_osd.evaluation.saved_results import score_saved
 
     _write_metrics(score_saved(config, args.results), config.work_dir)
@@ -103,7 +103,7 @@ def _write_metrics(metrics: dict[str, float], work_dir: str) -> None:
         partial.write_text(json.dumps(metrics, indent=2) + "\n")
 
 
-def _add_config_arguments(parser: ArgumentParser) -> None:
+def add_config_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("config", help="a config file, or a shipped one as ait_osd::NAME")
     parser.add_argument("--work-dir", help="where logs, checkpoints and results go (default: work_dirs/CONFIG)")
     parser.add_argument(
@@ -112,14 +112,14 @@ def _add_config_arguments(parser: ArgumentParser) -> None:
 
 
 def _add_shared_arguments(parser: ArgumentParser) -> None:
-    _add_config_arguments(parser)
+    add_config_arguments(parser)
     parser.add_argument("--device", help="cpu, cuda or cuda:N (default: the GPU if there is one)")
     parser.add_argument("--amp", action="store_true", help="mixed precision: fp16 on a GPU, bf16 on a CPU that has it")
     parser.add_argument("--launcher", choices=["none", "pytorch", "slurm", "mpi"], default="none")
     parser.add_argument("--local-rank", "--local_rank", help="ignored: torchrun sets LOCAL_RANK")
 
 
-def _config(args: Namespace) -> Any:
+def read_config(args: Namespace) -> Any:
     if malformed := [option for option in args.cfg_options if "=" not in option]:
         raise InputError(f"--cfg-options takes KEY=VALUE, not {malformed[0]!r}.")
 
