@@ -11,7 +11,7 @@ from skimage import data
 
 from ait_osd import InputError
 from ait_osd.io.images import depth
-from ait_osd.io.images.notices import say_once
+from ait_osd.io.images.notices import warn_once
 from ait_osd.io.images.pil import image_size, is_plain_jpeg, read_preview
 from tests.io.test_images import CAT, STORED, seen
 
@@ -21,7 +21,7 @@ INFRARED = np.array(CAT.convert("L"))
 
 @pytest.fixture(autouse=True)
 def _nothing_said_yet():
-    say_once.cache_clear()
+    warn_once.cache_clear()
     depth._scales_used.clear()
 
 

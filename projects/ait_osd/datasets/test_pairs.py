@@ -1,4 +1,4 @@
-"""Test pairs: the published seeded protocol, and two that show what it hides."""
+"""Test pairs: the published seeded protocol, and the all-images and wrong-query controls."""
 
 import json
 import logging
@@ -37,7 +37,7 @@ class Pair(NamedTuple):
 
 @dataclass
 class TestImage:
-    """One item of `TestPairs`: a target's pixels, its annotations and all that it is asked."""
+    """One item of `TestPairs`: a target's pixels, its annotations and the pairs that it is part of."""
 
     pixels: Tensor | None  # None where saved results are scored
     info: dict

@@ -18,7 +18,7 @@ def check_annotated_size(info: dict, size: Sequence[int]) -> None:
     if tuple(size) != (info["width"], info["height"]):
         raise InputError(
             f"{info['img_path']} is {size[0]}x{size[1]} with its EXIF orientation applied, but is "
-            f"annotated as {info['width']}x{info['height']}. Its boxes would be misplaced: mend the annotation."
+            f"annotated as {info['width']}x{info['height']}. Its boxes would be misplaced: correct the annotation."
         )
 
 

@@ -1,4 +1,4 @@
-"""The loops: evaluation through the detector contract, and iteration-based training that resumes at once."""
+"""The loops: evaluation through the `OneShotDetector` interface, and iteration-based training that resumes at once."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -21,10 +21,11 @@ from ait_osd.structures.query import Patch, Query
 
 MAX_DETECTIONS = 100
 """For each pair, as the VOC and COCO protocols have it."""
+_CACHED_QUERIES = 4096  # bounds the memory of encoded queries
 
 
 class _PairLoop(BaseLoop):
-    """Answers all pairs of each `TestImage`, encoding the image once and each query once.
+    """Runs the detector on all pairs of each `TestImage`, encoding the image once and each query once.
 
     An image's result depends on that image alone, and so not on the batch size or the number of processes.
 
@@ -32,7 +33,6 @@ class _PairLoop(BaseLoop):
         masks: Also segment what the published protocol finds.
         min_score: Drop the detections that score less. That can only lower AP, and spares most of the masks.
         bare_queries: Show the detector an example's crop alone, without the picture around it.
-        cached_queries: How many encoded queries to keep.
     """
 
     phase: str
@@ -46,13 +46,12 @@ class _PairLoop(BaseLoop):
         masks: bool = False,
         min_score: float = 0.0,
         bare_queries: bool = False,
-        cached_queries: int = 4096,
         **kwargs: Any,
     ) -> None:
         _refuse_stock_metrics(evaluator if isinstance(evaluator, list) else [evaluator])
         super().__init__(runner, dataloader, evaluator, **kwargs)
         self.masks, self.min_score, self.bare_queries = masks, min_score, bare_queries
-        self._encoded = lru_cache(cached_queries)(self._encode)
+        self._encoded = lru_cache(_CACHED_QUERIES)(self._encode)
 
     def run(self) -> dict:
         _refuse_stock_metrics(self.evaluator.metrics)  # the --out of MMDetection's test.py adds one late
@@ -69,7 +68,7 @@ class _PairLoop(BaseLoop):
     def run_iter(self, idx: int, data_batch: Sequence[TestImage]) -> None:
         self.runner.call_hook(f"before_{self.phase}_iter", batch_idx=idx, data_batch=data_batch)
         with autocast(enabled=self.fp16):
-            outputs = [{"image": image, "found": self._answer(image)} for image in data_batch]
+            outputs = [{"image": image, "found": self._detect(image)} for image in data_batch]
         self.evaluator.process(data_samples=outputs, data_batch=data_batch)
         self.runner.call_hook(f"after_{self.phase}_iter", batch_idx=idx, data_batch=data_batch, outputs=outputs)
 
@@ -77,12 +76,12 @@ class _PairLoop(BaseLoop):
         patch = example.load()
         return self.detector.encode_query([Patch(patch.crop()) if self.bare_queries else patch])[0]
 
-    def _answer(self, image: TestImage) -> list:
+    def _detect(self, image: TestImage) -> list:
         [target] = self.detector.encode_target([image.pixels])
         asked = [(pair.example, *pair.further) for pair in image.pairs]
         queries = {examples: Query("", tuple(map(self._encoded, examples))) for examples in asked}
         matches = dict(zip(queries, self.detector.match(target, list(queries.values())), strict=True))
-        answers = []
+        results = []
         for pair, found in zip(image.pairs, map(matches.__getitem__, asked), strict=True):
             count = min(int((found.scores >= self.min_score).sum()), MAX_DETECTIONS)
             segment = self.masks and pair.protocol == "published"
@@ -90,8 +89,8 @@ class _PairLoop(BaseLoop):
                 found = found[:count]  # a copy, which other pairs do not share
             if segment:
                 found.masks = self.detector.segment(target, found)
-            answers.append(found)
-        return answers
+            results.append(found)
+        return results
 
 
 def _refuse_stock_metrics(metrics: Sequence[Any]) -> None:

@@ -1,4 +1,4 @@
-"""What AP does not show: how often a detector's own decisions are false alarms, and whether its scores are honest."""
+"""What AP does not show: a detector's false alarms at its own threshold, and the calibration of its scores."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -76,17 +76,17 @@ def balanced_pairs(classes: Mapping[int, Sequence[_Crop]], count: int) -> Iterat
 
 
 def roc_curve(scores: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The false and true positive rates of `scores > cut`, and the cuts, from strict to lax."""
+    """The false and true positive rates of `scores > cut`, and the cuts, highest first."""
     cuts = np.append(np.unique(scores)[::-1], scores.min() - 1)
     negatives, positives = np.sort(scores[~truth]), np.sort(scores[truth])
     false_rate, true_rate = (1 - np.searchsorted(kind, cuts, "right") / len(kind) for kind in (negatives, positives))
     return false_rate, true_rate, cuts
 
 
-def precision_recall_f1(said: np.ndarray, truth: np.ndarray) -> tuple[float, float, float]:
+def precision_recall_f1(predicted: np.ndarray, truth: np.ndarray) -> tuple[float, float, float]:
     """In percent."""
-    hits = 100 * (said & truth).sum()
-    return hits / max(said.sum(), 1), hits / truth.sum(), 2 * hits / (said.sum() + truth.sum())
+    hits = 100 * (predicted & truth).sum()
+    return hits / max(predicted.sum(), 1), hits / truth.sum(), 2 * hits / (predicted.sum() + truth.sum())
 
 
 def _outside(crops: Sequence[_Crop], image: str) -> list[np.ndarray]:

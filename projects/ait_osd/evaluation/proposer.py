@@ -1,4 +1,4 @@
-"""Metrics for a proposer on its own: closed-set COCO AP, and class-blind recall."""
+"""Metrics for a proposer on its own: closed-set COCO AP, and class-agnostic recall."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -33,7 +33,7 @@ class NamedCocoMetric(CocoMetric):
 class ProposalRecallMetric(GatheredMetric):
     """`GROUP_recall` on a `SplitDataset`: the percentage of a class's objects that some box covers, over classes.
 
-    It is the ceiling of any matcher's recall.
+    It is an upper bound on any matcher's recall.
     """
 
     def __init__(self, min_iou: float = 0.5) -> None:

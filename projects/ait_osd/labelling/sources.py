@@ -10,7 +10,7 @@ from ait_osd.errors import InputError
 from ait_osd.io.files import is_image_file, is_video_file, shortened
 from .output import results_in
 
-# Thumbnails, waste bins and snapshots. Those whose names start with a dot are left out as hidden.
+# Thumbnails, trash and snapshots. Those whose names start with a dot are left out as hidden.
 _SYSTEM_FOLDERS = re.compile(
     r"lost\+found"  # Linux
     r"|\$recycle\.bin|system volume information"  # Windows

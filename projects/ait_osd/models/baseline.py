@@ -1,4 +1,4 @@
-"""The peer that the default model is measured against: transformers' image-guided detection with OWL-ViT."""
+"""The baseline that the default model is measured against: transformers' image-guided detection with OWL-ViT."""
 
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
@@ -69,7 +69,7 @@ class OwlImageGuided(BaseModel, OneShotDetector):
         embeddings = torch.stack([torch.stack(query.positives).mean(0) for query in queries])
         results = []
         for logits in self.owl.network.class_predictor(target.features, embeddings[None])[0][0].T:
-            # Probabilities radius 1 in fp32. The raw scores are flattened, which keeps their order.
+            # Probabilities saturate at 1 in fp32. Dividing the raw logits avoids that, and keeps their order.
             scores = (logits / 10 if self.scores == "raw" else logits).sigmoid()
             kept = nms(target.boxes, scores, self.nms_iou)
             boxes, scores = target.boxes[kept], scores[kept]

@@ -100,7 +100,7 @@ def load_model(source: str | PathLike) -> nn.Module:
 def load_trained(path: str | PathLike) -> nn.Module:
     """Build the model in a checkpoint, in eval mode."""
     checkpoint = read_checkpoint(path)
-    model = build_model(_vetted(checkpoint["config"]["model"], path))
+    model = build_model(_validated(checkpoint["config"]["model"], path))
     load_weights(model, checkpoint["state_dict"], path)
     return model.eval()
 
@@ -120,10 +120,10 @@ def build_model(config: dict) -> nn.Module:
     return model
 
 
-def _vetted(config: Any, source: str | PathLike) -> Any:
+def _validated(config: Any, source: str | PathLike) -> Any:
     """Copy a config from a file, checking each `type`: a registry imports any dotted name, and mmcv evaluates some."""
     if isinstance(config, list | tuple):
-        return type(config)(_vetted(item, source) for item in config)
+        return type(config)(_validated(item, source) for item in config)
     if not isinstance(config, dict):
         return config
     if "type" in config and not _is_safe_type(config["type"]):
@@ -131,7 +131,7 @@ def _vetted(config: Any, source: str | PathLike) -> Any:
             f"{source} names {config['type']!r}, which is not a registered part that a checkpoint may build. "
             "If it is your own, pass --model a config that imports it and sets load_from."
         )
-    return {key: _vetted(item, source) for key, item in config.items() if key not in ("init_cfg", "_scope_")}
+    return {key: _validated(item, source) for key, item in config.items() if key not in ("init_cfg", "_scope_")}
 
 
 def _is_safe_type(name: Any) -> bool:

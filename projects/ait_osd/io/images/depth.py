@@ -10,7 +10,7 @@ from collections import defaultdict
 import numpy as np
 from PIL import Image
 
-from .notices import say_once
+from .notices import warn_once
 
 _WHITES = (2**8, 2**12, 2**16)  # not 10 or 14 bits, which cannot be told from a dark part of the next
 _OVERSHOOT = 1.5  # sharpening and resampling push floats past white
@@ -78,7 +78,7 @@ def _note_scale(kind: str, scale: tuple[int, int] | None) -> None:
     used = _scales_used[kind]
     used.add(f"{scale[0]} to {scale[1]}" if scale else "a picture's own range")
     if len(used) > 1 or not scale:
-        say_once(
+        warn_once(
             f"The {kind} pictures are not all scaled alike: black to white is {', or '.join(sorted(used))}. If they "
             "come from one camera, an example may miss its matches. See docs/files.md."
         )

@@ -5,6 +5,6 @@ from functools import cache
 
 
 @cache
-def say_once(sentence: str) -> None:
+def warn_once(sentence: str) -> None:
     """A file is read several times and has many like it, so a sentence should name their folder or kind."""
     logging.getLogger("ait_osd").warning(sentence)

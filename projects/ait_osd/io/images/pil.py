@@ -160,10 +160,10 @@ def _in_rgb(picture: Image.Image) -> Image.Image:
         picture = picture.convert("RGB")
     if profile and (transform := _to_srgb(profile, picture.mode)):
         picture = transform.apply(picture)
-    picture = picture.convert("RGB")  # also parts it from its file, whose reader needs `info`
+    picture = picture.convert("RGB")  # also detaches it from its file, whose reader needs `info`
     if alpha:
         picture = Image.composite(picture, Image.new("RGB", picture.size, "white"), alpha)
-    picture.info = {}  # the orientation and the profile are spent
+    picture.info = {}  # the orientation and the profile have been applied
     return picture
 
 

@@ -11,7 +11,7 @@ from PIL import ExifTags, Image, ImageOps
 from tifffile import EXTRASAMPLE, PHOTOMETRIC, SAMPLEFORMAT, TiffFile, TiffFileError, TiffPage
 
 from .depth import opacity, to_8_bits
-from .notices import say_once
+from .notices import warn_once
 
 _SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _LEAST_OPAQUE = 0.1  # of what shows in a real alpha band; a measured band is hardly ever at its highest value
@@ -24,7 +24,7 @@ def open_raw(file: BinaryIO, folder: Path) -> "RawTiff | None":
     with _damage_as_value_error():
         page = TiffFile(file, offset=0).pages.first
         if page.parent.pages.is_multipage:  # such as the channels of a microscope
-            say_once(f"Of the TIFF files with several pages in {folder}, we read the first page.")
+            warn_once(f"Of the TIFF files with several pages in {folder}, we read the first page.")
         if page.photometric not in (PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB):
             return None
         colours = 3 if page.photometric == PHOTOMETRIC.RGB else 1
@@ -73,7 +73,7 @@ class RawTiff:
         if count > stated + (alpha is not None):
             used = "bands 1, 2 and 3 as red, green and blue" if colours == 3 else "band 1 as grey"
             used += "" if alpha is None else f", and band {stated + 1} as opacity"
-            say_once(f"Of the TIFF files with {count} bands in {self._folder}, we read {used}.")
+            warn_once(f"Of the TIFF files with {count} bands in {self._folder}, we read {used}.")
         return samples[..., :3] if colours == 3 else samples[..., 0], alpha
 
     def _alpha(self, band: np.ndarray) -> np.ndarray | None:

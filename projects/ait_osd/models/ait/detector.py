@@ -1,4 +1,4 @@
-"""A Faster R-CNN whose two stages both see the query: the frame that AIT and CoAE share (AIT, figure 2)."""
+"""A Faster R-CNN whose two stages both see the query: the architecture that AIT and CoAE share (AIT, figure 2)."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager

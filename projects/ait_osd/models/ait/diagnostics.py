@@ -18,7 +18,7 @@ _CHANNELS = 2
 
 
 class Activations(NamedTuple):
-    """One pair's way through the model. Its R proposals are in the order of their scores."""
+    """One pair's intermediate results. Its R proposals are in the order of their scores."""
 
     image: Tensor  # as the model saw it
     example: Tensor
@@ -78,8 +78,8 @@ def translation_figure(traces: Sequence[Activations]) -> Figure:
         for index, colour in ((0, "red"), (-1, "cyan")):
             panels, (x0, y0, x1, y1) = iter(next(rows)), trace.proposals[index].tolist()
             _show(next(panels), trace.example, "query")
-            _show(scene := next(panels), trace.image, f"proposal, score {trace.scores[index]:.2f}")
-            scene.add_patch(Rectangle((x0, y0), x1 - x0, y1 - y0, fill=False, color=colour, linewidth=2))
+            _show(panel := next(panels), trace.image, f"proposal, score {trace.scores[index]:.2f}")
+            panel.add_patch(Rectangle((x0, y0), x1 - x0, y1 - y0, fill=False, color=colour, linewidth=2))
             maps = {"query": trace.query, "proposal": trace.pooled[index], "translated": trace.translated[index]}
             for channel in channels:
                 for name, features in maps.items():

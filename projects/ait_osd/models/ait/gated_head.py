@@ -1,4 +1,4 @@
-"""AIT+'s second stage, which asks two questions where AIT asks one.
+"""AIT+'s second stage, whose score has two factors where AIT's has one.
 
     score = P(the box is on an object) x P(that object is of the query's kind)
 
@@ -52,10 +52,10 @@ class GatedRoIHead(SiameseRoIHead):
         proposals, query = self.translate(target, query, rois)
         logits, embeddings = self.classify(proposals, query)
         layout = self.layout(proposals.permute(0, 2, 3, 1)).unflatten(0, rois.shape[:2])
-        likeness = self.sharpness * (self.cosines(*unmixed, rois) - self.midpoint)
+        margin = self.sharpness * (self.cosines(*unmixed, rois) - self.midpoint)
         with full_precision(embeddings):
-            described = torch.cat([embeddings, layout.float()], -1)
-            return self.fc_object(described)[..., 0], logits + pad(likeness[..., None], (1, 0)), self.fc_reg(described)
+            features = torch.cat([embeddings, layout.float()], -1)
+            return self.fc_object(features)[..., 0], logits + pad(margin[..., None], (1, 0)), self.fc_reg(features)
 
     @torch.no_grad()
     def cosines(self, target: Tensor, query: Tensor, rois: Tensor) -> Tensor:
@@ -84,9 +84,9 @@ class GatedRoIHead(SiameseRoIHead):
         sampled = self.sample_batch(proposals, samples)
         objectness, logits, deltas = self(target, query, sampled.rois, unmixed)
         objects, count = sampled.objects.float(), sampled.objects.sum().clamp(min=1)
-        fit = (2 * sampled.overlaps - 0.5).clamp(0, 1)  # so that the best-placed box of an object outlives the others
+        quality = (2 * sampled.overlaps - 0.5).clamp(0, 1)  # so that the best-placed box of an object survives NMS
         return {
-            "loss_object": binary_cross_entropy_with_logits(objectness, fit),
+            "loss_object": binary_cross_entropy_with_logits(objectness, quality),
             "loss_cls": self.loss_cls(logits.flatten(0, 1), sampled.matches.long().flatten(), objects.flatten(), count),
             "loss_bbox": self.loss_bbox(
                 deltas, sampled.bbox_targets, objects[..., None].expand_as(deltas), objects.numel()

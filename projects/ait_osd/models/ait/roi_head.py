@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from mmdet.structures import DetDataSample
 from mmengine import ConfigDict
-from mmengine.model import BaseModule
+from mmengine.model import BaseModule, normal_init
 from mmengine.structures import InstanceData
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
@@ -133,11 +133,11 @@ class SiameseRoIHead(BaseModule):
         rest = next((kind for kind in (background, objects) if len(kind)), torch.arange(len(boxes)).to(objects))
         sampled = torch.cat([objects, rest[torch.randint(len(rest), (count - len(objects),))]])
 
-        rois, owners = boxes[sampled], assigned.gt_inds[sampled] - 1
-        bbox_targets, owned = torch.zeros_like(rois), owners >= 0
-        bbox_targets[owned] = self.bbox_coder.encode(rois[owned], truth.bboxes[owners[owned]])
+        rois, gt_inds = boxes[sampled], assigned.gt_inds[sampled] - 1
+        bbox_targets, is_fg = torch.zeros_like(rois), gt_inds >= 0
+        bbox_targets[is_fg] = self.bbox_coder.encode(rois[is_fg], truth.bboxes[gt_inds[is_fg]])
         return SamplingResult(
-            rois, owned, assigned.labels[sampled] == sample.query_label, assigned.max_overlaps[sampled], bbox_targets
+            rois, is_fg, assigned.labels[sampled] == sample.query_label, assigned.max_overlaps[sampled], bbox_targets
         )
 
     def translate(self, target: Tensor, query: Tensor, rois: Tensor) -> tuple[Tensor, Tensor]:
@@ -155,7 +155,5 @@ class SiameseRoIHead(BaseModule):
 
 def _linear(in_features: int, out_features: int, std: float, bias: bool = True) -> nn.Linear:
     layer = nn.Linear(in_features, out_features, bias)
-    nn.init.normal_(layer.weight, std=std)
-    if bias:
-        nn.init.zeros_(layer.bias)
+    normal_init(layer, std=std)
     return layer

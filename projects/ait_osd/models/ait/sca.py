@@ -1,6 +1,7 @@
 """Selective Channel Attention (AIT, section 3.3): a selective-kernel block over a 1x1 and a 3x3 branch."""
 
 import torch
+from mmengine.model import kaiming_init
 from torch import Tensor, nn
 
 from ait_osd.registry import MODELS
@@ -20,9 +21,8 @@ class SelectiveChannelAttention(nn.Module):
         self.wide = nn.Conv2d(channels, channels, 3, padding=1, groups=groups)
         hidden = channels // reduction
         self.gate = nn.Sequential(nn.Linear(channels, hidden), nn.Linear(hidden, 2 * channels))
-        for conv in (self.narrow, self.wide):
-            nn.init.kaiming_normal_(conv.weight, mode="fan_out", nonlinearity="relu")
-            nn.init.zeros_(conv.bias)  # type: ignore[arg-type]
+        kaiming_init(self.narrow)
+        kaiming_init(self.wide)
 
     def forward(self, features: Tensor) -> Tensor:
         """(N, C, H, W) to the same shape."""

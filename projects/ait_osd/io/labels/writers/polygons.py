@@ -23,7 +23,7 @@ def pieces(mask: CroppedMask) -> list[np.ndarray]:
 
 
 def outline(mask: CroppedMask) -> np.ndarray:
-    """One polygon for the whole mask. Its pieces are joined by bridges without width."""
+    """One polygon for the whole mask. Its pieces are joined by lines of zero width."""
     if not (contours := _contours(mask.pixels)):
         return np.zeros((0, 2))
     polygon, *others = (contour[:, 0] for contour in contours)
@@ -35,7 +35,7 @@ def outline(mask: CroppedMask) -> np.ndarray:
 
 
 def spanning(polygon: np.ndarray, box: Sequence[float]) -> np.ndarray:
-    """The polygon with exactly `box` as its bounds: cut off there, and joined to each side by a line without width."""
+    """The polygon with exactly `box` as its bounds: cut off there, and joined to each side by a line of zero width."""
     polygon = polygon.astype(float).clip(box[:2], box[2:])
     for side, edge in enumerate(box):
         axis = side % 2

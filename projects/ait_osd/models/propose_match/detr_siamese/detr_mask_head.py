@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import torch
 from mmdet.utils import reduce_mean
+from mmengine.model import caffe2_xavier_init, xavier_init
 from torch import Tensor, nn
 from torch.nn.functional import adaptive_avg_pool2d, interpolate, kl_div, normalize
 from torchvision.ops import sigmoid_focal_loss
@@ -62,12 +63,10 @@ class DETRMaskHead(nn.Module):
         self.register_buffer("trained", torch.tensor(False))
         for layer in self.modules():
             if isinstance(layer, nn.Linear):
-                nn.init.xavier_uniform_(layer.weight)
+                xavier_init(layer, distribution="uniform")
             elif isinstance(layer, nn.Conv2d):
-                nn.init.kaiming_uniform_(layer.weight, a=1)
-        for name, parameter in self.named_parameters():
-            if name.endswith("bias"):
-                nn.init.constant_(parameter, output_bias if name == "output.bias" else 0)
+                caffe2_xavier_init(layer)
+        nn.init.constant_(self.get_parameter("output.bias"), output_bias)
         self.get_parameter("stem.0.0.weight").data[:, embed_dims:] *= attention_gain
 
     def forward(self, features: DETRFeatures, images: Tensor, queries: Tensor) -> Tensor:
@@ -123,8 +122,8 @@ def dice_and_focal(logits: Tensor, masks: Tensor) -> dict[str, Tensor]:
 
 def _attention_loss(attention: Tensor, masks: Tensor) -> Tensor:
     """The KL divergence of each object's attention, summed over the heads, from an even spread over its mask."""
-    goal = normalize(adaptive_avg_pool2d(masks[:, None], (attention.shape[2], attention.shape[3])).flatten(1), p=1)
-    return kl_div((attention.sum(1).flatten(1) + 1e-9).log(), goal, reduction="none").sum(1)
+    target = normalize(adaptive_avg_pool2d(masks[:, None], (attention.shape[2], attention.shape[3])).flatten(1), p=1)
+    return kl_div((attention.sum(1).flatten(1) + 1e-9).log(), target, reduction="none").sum(1)
 
 
 def _block(in_channels: int, out_channels: int) -> nn.Module:
