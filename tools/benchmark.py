@@ -103,6 +103,7 @@ if __name__ == "__main__":
     args = parser.parse_args()
     with TemporaryDirectory() as folder:
         os.chdir(folder)
+        os.environ["AIT_OSD_CACHE_GB"] = "0"  # or else a repeated call would not encode
         _write("write_photos", args.images)
         print("| Case | Seconds | Peak GB | Peak GPU GB |\n|---|---:|---:|---:|")
         chosen = (case for case in cases(args.images, args.scale) if re.search(args.pattern, case[0]))

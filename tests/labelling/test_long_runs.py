@@ -161,11 +161,11 @@ def test_a_video_with_lost_frames_carries_on_by_frame_number(call, monkeypatch):
 
 def test_the_next_picture_is_decoded_while_the_model_runs(call, monkeypatch):
     fill(2)
-    finder, second_read, read, overlapped = OneShotInferencer(CONFIG), threading.Event(), worker.read_image, []
-    monkeypatch.setattr(worker, "read_image", lambda path: (path.stem == "0001" and second_read.set()) or read(path))
-    detect = finder.detect
+    finder, second_read, overlapped = OneShotInferencer(CONFIG), threading.Event(), []
+    red, read, detect = finder.encode(swatch(RED)), finder.open_image, finder.detect
+    finder.open_image = lambda path, decode: (path.stem == "0001" and second_read.set()) or read(path, decode)
     monkeypatch.setattr(finder, "detect", lambda *a, **k: overlapped.append(second_read.wait(20)) or detect(*a, **k))
-    label(finder, "photos", finder.encode(swatch(RED)), "out")
+    label(finder, "photos", red, "out")
     assert overlapped == [True, True]
 
 

@@ -37,7 +37,7 @@ def raising(error):
 @pytest.mark.parametrize(
     "step",
     [
-        "ait_osd.labelling.worker.read_image",
+        "ait_osd.labelling.worker.check_unchanged",
         "ait_osd.inference.OneShotInferencer.detect",
         "ait_osd.Detections.plot",
         "ait_osd.io.labels.writers.images.read_pil",

@@ -19,13 +19,15 @@ def add_model_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--model", default="default", help="default, a checkpoint, its name on the hub, or a config that needs none")
     add("--device", help="cpu, cuda or cuda:N (default: the GPU if there is one)")
+    add("--cache", default=True, metavar="DIR", help="where encoded images are kept (default: your cache folder)")
+    add("--no-cache", action="store_true", help="neither use nor keep encoded images on disk")
 
 
 def load_finder(args: Namespace) -> "OneShotInferencer":
     """The inferencer that the options of `add_model_options` describe. This imports PyTorch."""
     from ait_osd import OneShotInferencer
 
-    return OneShotInferencer(args.model, args.device)
+    return OneShotInferencer(args.model, args.device, not args.no_cache and args.cache)
 
 
 def add_options(parser: ArgumentParser, options: Iterable[Field]) -> None:

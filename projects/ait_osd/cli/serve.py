@@ -2,6 +2,7 @@
 
 import os
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 from dataclasses import fields
 from importlib.util import find_spec
 from pathlib import Path
@@ -20,7 +21,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--host", default="127.0.0.1", help="the address to listen on; any but loopback needs a token")
     add("--port", type=int, default=8765, help="0 takes a free one (default: 8765)")
     add("--allow-host", action="append", default=[], metavar="NAME", help="another name by which browsers reach it")
-    add("--cache", type=float, default=4, metavar="GB", help="the most memory for encoded images (default: 4)")
+    add("--memory", type=float, default=4, metavar="GB", help="the most memory for encoded images (default: 4)")
     parser.set_defaults(run=run)
 
 
@@ -29,8 +30,11 @@ def run(args: Namespace) -> int:
         raise InputError('serve needs the web extra. In the project\'s folder, run: pip install ".[web]"')
     if args.folder and not args.folder.is_dir():
         raise InputError(f"{args.folder} is not a folder.")
-    if not args.cache > 0:
-        raise InputError(f"--cache takes a positive number of gigabytes, not {args.cache:g}.")
+    if isinstance(args.cache, str):
+        with suppress(ValueError):  # `--cache GB` is another way to write `--memory GB`
+            args.memory, args.cache = float(args.cache), True
+    if not args.memory > 0:
+        raise InputError(f"The memory for encoded images is a positive number of gigabytes, not {args.memory:g}.")
     SearchOptions(tile=args.tile)
     check_model(args.model)
     from ait_osd.web.listener import Listener
@@ -42,7 +46,7 @@ def run(args: Namespace) -> int:
         from ait_osd.web.api import create_app
         from ait_osd.web.searcher import Searcher
 
-        searcher = Searcher(load_finder(args), args.tile, args.cache * 1e9)
+        searcher = Searcher(load_finder(args), args.tile, args.memory * 1e9)
         app = create_app(Album(args.folder), searcher, listener.access)
         print(f"Open {listener.url}\n{describe_device(searcher.finder.device)}\nCtrl-C stops it.", flush=True)
         listener.serve(app)

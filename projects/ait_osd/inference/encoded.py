@@ -14,7 +14,8 @@ from PIL import Image
 from torch import Tensor
 
 from ait_osd.errors import InputError
-from ait_osd.io.images.tensors import image_digest, read_image, to_pil
+from ait_osd.io.cache import FeatureCache
+from ait_osd.io.images.tensors import identify, image_digest, read_image, size_in, to_pil
 from ait_osd.models.base import OneShotDetector
 from ait_osd.structures.query import Query
 from .tiling import Window
@@ -54,6 +55,7 @@ class EncodedImage:
         encoder: The `identity` of the inferencer that made it. Without one, it serves a single search, and keeps only
             the latest view, so that memory does not grow with the number of tiles.
         tile: The `tile` that it was encoded with, which a search uses unless it is given another.
+        cache: Where its windows are looked for before they are encoded, and kept afterwards.
     """
 
     source: Tensor | Path = field(repr=False)
@@ -61,11 +63,24 @@ class EncodedImage:
     encoder: str | None = None
     views: dict[Window, EncodedWindow] = field(default_factory=dict, repr=False)
     tile: int | None = None
+    cache: FeatureCache | None = field(default=None, repr=False)
 
     @classmethod
-    def of(cls, pixels: Tensor, encoder: str | None = None, tile: int | None = None) -> "EncodedImage":
+    def of(
+        cls, pixels: Tensor, encoder: str | None = None, tile: int | None = None, cache: FeatureCache | None = None
+    ) -> "EncodedImage":
         """With no window read yet."""
-        return cls(pixels, (pixels.shape[2], pixels.shape[1]), encoder, tile=tile)
+        return cls(pixels, (pixels.shape[2], pixels.shape[1]), encoder, tile=tile, cache=cache)
+
+    @classmethod
+    def of_file(cls, path: str | PathLike, cache: FeatureCache, decode: bool) -> "EncodedImage":
+        """Unless it has to `decode`, a file that the cache knows is decoded only when its pixels are asked for."""
+        picture, pixels = identify(path, cache)
+        image = cls(Path(path).absolute() if pixels is None else pixels, size_in(picture), cache=cache)
+        image.digest = picture
+        if decode:
+            image.source = image.read()
+        return image
 
     @cached_property
     def digest(self) -> str:
@@ -91,8 +106,8 @@ class EncodedImage:
         return to_pil(self.read())
 
     def keep_path_only(self, path: str | PathLike) -> None:
-        """Let go of the pixels, which are those of this file."""
-        self.digest, self.source = image_digest(self.read()), Path(path).absolute()
+        """Let go of the pixels, which are those of this file. Their digest has to be taken first."""
+        self.digest, self.source = self.digest, Path(path).absolute()
 
     def without_views(self) -> "EncodedImage":
         bare = copy(self)

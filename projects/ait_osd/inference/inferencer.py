@@ -15,8 +15,9 @@ import torch
 from mmengine.structures import InstanceData
 
 from ait_osd.errors import InputError
+from ait_osd.io.cache import open_cache
 from ait_osd.io.files import digest, path_digest
-from ait_osd.io.images.tensors import ImageSource, image_digest, read_image
+from ait_osd.io.images.tensors import ImageSource, read_image
 from ait_osd.io.saved_queries import Encoder, read_queries, write_queries
 from ait_osd.models.base import OneShotDetector
 from ait_osd.models.checkpoint import load_model
@@ -25,7 +26,7 @@ from ait_osd.structures.boxes import check_box
 from ait_osd.structures.detections import Detections
 from ait_osd.structures.labels import Labels
 from ait_osd.structures.options import SearchOptions
-from ait_osd.structures.query import Origin, Patch, Queries, Query, merge_by_name
+from ait_osd.structures.query import Origin, Queries, Query, merge_by_name
 from .encoded import EncodedImage
 from .given import further_objects, given_boxes, is_fully_labelled
 from .learning import learn
@@ -39,12 +40,15 @@ class OneShotInferencer:
     Args:
         model: "default", a checkpoint from `tools/train.py`, or a config that needs none.
         device: "cpu", "cuda" or "cuda:N". The default is the GPU if there is one that works.
+        cache: A folder for the feature cache, True for the usual one, or False for none.
 
     Attributes:
         identity: Differs between any two models that could give different results.
     """
 
-    def __init__(self, model: str | PathLike = "default", device: str | None = None) -> None:
+    def __init__(
+        self, model: str | PathLike = "default", device: str | None = None, cache: bool | str | PathLike = True
+    ) -> None:
         self.device = select_device(device) if device else _best_device()
         self.source = fspath(model)
         self.model: Any = load_model("ait_osd::default.py" if model == "default" else model)
@@ -55,6 +59,8 @@ class OneShotInferencer:
         name = self.model.encoder_identity() or f"{type(self.model).__name__} {weights[:12]}"
         self._encoder = Encoder(name, self.model.encoder_weights())
         self.model = with_fused_norms(self.model).to(self.device)
+        self.cache = open_cache(cache) if self.model.cacheable else None
+        self._example_views: dict[str, dict] = {}  # those of the latest example's picture, which the next may share
 
     @torch.no_grad()
     def encode(
@@ -64,20 +70,34 @@ class OneShotInferencer:
 
         The name defaults to the file's stem. A `negative` example shows what that name is not.
         """
-        pixels = read_image(image)
+        picture = self.open_image(image)
         is_file = isinstance(image, str | PathLike)
         if box is not None:
             box = tuple(map(float, box))
-            check_box(box, pixels.shape[:0:-1], image if is_file else "the image")
+            check_box(box, picture.size, image if is_file else "the image")
         name = name or (Path(str(image)).stem if is_file else "object")
-        encoded = tuple(self.model.encode_query([Patch(pixels, box)]))
-        origins = (Origin(image_digest(pixels), box, negative, path_digest(str(image)) if is_file else ""),)
+        picture.encoder, picture.views = self.identity, self._example_views.get(picture.digest, {})
+        self._example_views = {picture.digest: picture.views}
+        encoded = (TiledPredictor(self.model, picture, None).encode_example(box).to(self.device),)
+        origins = (Origin(picture.digest, box, negative, path_digest(str(image)) if is_file else ""),)
         return Query(name, (), encoded, origins) if negative else Query(name, encoded, (), origins)
+
+    def open_image(self, image: ImageSource, decode: bool = False) -> EncodedImage:
+        """An image for a single `detect`, with no window read yet. Any thread may call this.
+
+        Unless it has to `decode`, a file that the cache knows is decoded only if its pixels turn out to be needed.
+        """
+        if self.cache and isinstance(image, str | PathLike):
+            return EncodedImage.of_file(image, self.cache, decode)
+        return EncodedImage.of(read_image(image), cache=self.cache)
 
     @torch.no_grad()
     def encode_image(self, image: ImageSource, tile: int | None = None) -> EncodedImage:
         """Do the part of `detect` that does not depend on the queries, for an image that will be searched often."""
-        encoded = EncodedImage.of(read_image(image), self.identity, SearchOptions(tile=tile).tile)
+        encoded = self.open_image(
+            image.clone() if isinstance(image, torch.Tensor) else image
+        )  # the caller may reuse it
+        encoded.encoder, encoded.tile = self.identity, SearchOptions(tile=tile).tile
         TiledPredictor(self.model, encoded, tile).encode()
         if isinstance(image, str | PathLike):
             encoded.keep_path_only(image)
@@ -106,8 +126,8 @@ class OneShotInferencer:
         options = SearchOptions(*args, **kwargs)
         merged = self.check(queries, options.masks)
         if not isinstance(image, EncodedImage):
-            image = EncodedImage.of(read_image(image))
-        elif image.encoder != self.identity:
+            image = self.open_image(image, decode=True)  # `plot` may be called when the file is gone
+        elif image.encoder not in (None, self.identity):
             raise InputError("This image was encoded by another model. Encode it again.")
         predictor = TiledPredictor(self.model, image, image.tile if options.tile is None else options.tile)
         thresholds = zip(merged, options.thresholds([query.name for query in merged]), strict=True)

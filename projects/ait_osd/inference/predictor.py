@@ -1,18 +1,21 @@
 """Searching one image of any size: in tiles if it is large, and more closely wherever it is crowded."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import cast
 
 import numpy as np
 import torch
 from mmengine.structures import InstanceData
 from torch import Tensor
+from torchvision.transforms.v2.functional import resize
 
 from ait_osd.models.base import OneShotDetector
-from ait_osd.models.utils import fit
-from ait_osd.structures.query import Query
+from ait_osd.models.cached_encoder import CachedEncoder
+from ait_osd.models.utils import fitted_size
+from ait_osd.structures.query import Patch, Query
 from .encoded import EncodedImage, EncodedWindow
 from .overlaps import merge_windows
 from .tiling import Window, automatic_tile, pyramid, quarters
@@ -20,6 +23,7 @@ from .tiling import Window, automatic_tile, pyramid, quarters
 _SEAM = 0.02  # a box that comes this near to a cut, as a share of the tile, may go on beyond it
 _LARGEST_VIEW = 2.5  # times the model's input: a window's pixels are scaled down to that, which bounds its masks
 _SMALLEST_SHARE = 1 / 32  # of a window's side: a smaller object spans too few cells of a mask head's logits
+_SMALL_EXAMPLE = 1 / 12  # of a window's side: a smaller example that has no proposal may get one in a closer window
 
 
 class TiledPredictor:
@@ -54,19 +58,44 @@ class TiledPredictor:
 
     def window_for(self, box: np.ndarray) -> int:
         """The index of the smallest window that holds `box` whole. A box that is tiny even there gets a closer one."""
-        window = min((window for window in self._windows if self._holds(window, box)), key=_side)
-        while _side(box) < _SMALLEST_SHARE * _side(window) and self._has_more_detail(window):
-            if not (closer := [part for part in quarters(window) if self._holds(part, box)]):
-                break
-            window = closer[0]
+        *_, window = self._windows_on(box, _SMALLEST_SHARE)
         if window not in self._windows:
             self._windows.append(window)
         return self._windows.index(window)
+
+    def encode_example(self, box: Sequence[float] | None) -> Tensor:
+        """A cacheable model takes it from the windows that a search reads, so that a photo's boxes share them."""
+        if not self.model.cacheable:
+            return self.model.encode_query([Patch(self._pixels, box)])[0]
+        if box is not None and not self._covers_all(box):
+            for view in map(self.view, self._windows_on(np.array(box), _SMALL_EXAMPLE)):
+                if (
+                    seen := self.model.query_in_target(view.target, view.from_image(np.array(box)).tolist())
+                ) is not None:
+                    return seen
+        return self._encoder.crop(self._image.digest, box, lambda: self._pixels)
+
+    def view(self, window: Window) -> EncodedWindow:
+        """Any window of the image: from memory, from the cache, or else from the model."""
+        if window not in self._image.views:
+            self._image.keep(self._encode(window))
+        return self._image.views[window]
 
     def view_with_pixels(self, index: int) -> EncodedWindow:
         """A window's view as the model's `segment` needs it."""
         view = self._view(index)
         return replace(view, target=self.model.with_image(view.target, self._pixels_in(view.window)))
+
+    def _windows_on(self, box: np.ndarray, share: float) -> Iterator[Window]:
+        """The smallest window so far that holds `box`, then closer ones while it spans less than `share` of them."""
+        yield (window := min((window for window in self._windows if self._holds(window, box)), key=_side))
+        while _side(box) < share * _side(window) and self._has_more_detail(window):
+            if not (closer := [part for part in quarters(window) if self._holds(part, box)]):
+                return
+            yield (window := closer[0])
+
+    def _covers_all(self, box: Sequence[float]) -> bool:
+        return max(box[:2]) < 1 and box[2] >= self._image.size[0] and box[3] >= self._image.size[1]
 
     def _holds(self, window: Window, box: np.ndarray) -> bool:
         """By the rule for detections: no cut comes near the box, and it does not fill half of a tile."""
@@ -85,17 +114,30 @@ class TiledPredictor:
         return bool(max(found.accepted.sum(), expected) >= self.model.capacity)
 
     def _view(self, index: int) -> EncodedWindow:
-        x0, y0, x1, y1 = window = self._windows[index]
-        if window not in self._image.views:
-            pixels = self._pixels_in(window)
-            target = self.model.with_image(self.model.encode_target([pixels])[0], None)
-            self._image.keep(EncodedWindow(window, target, ((x1 - x0) / pixels.shape[2], (y1 - y0) / pixels.shape[1])))
-        return self._image.views[window]
+        return self.view(self._windows[index])
+
+    def _encode(self, window: Window) -> EncodedWindow:
+        x0, y0, x1, y1 = window = cast(Window, tuple(map(int, window)))
+        width, height = self._size_seen(window)
+        if self.model.cacheable:
+            key = self._encoder.target_key(self._image.digest, window, max(width, height))
+            target = self.model.unpack_target(self._encoder.packed_target(key, partial(self._pixels_in, window)))
+        else:
+            target = self.model.with_image(self.model.encode_target([self._pixels_in(window)])[0], None)
+        return EncodedWindow(window, target, ((x1 - x0) / width, (y1 - y0) / height))
+
+    def _size_seen(self, window: Window) -> tuple[int, int]:
+        """The (width, height) of the pixels that the model gets."""
+        size, limit = (window[2] - window[0], window[3] - window[1]), round(_LARGEST_VIEW * self.model.input_size)
+        return fitted_size(size, (limit, limit)) if max(size) > limit else size
 
     def _pixels_in(self, window: Window) -> Tensor:
         x0, y0, x1, y1 = window
-        pixels, limit = self._pixels[:, y0:y1, x0:x1], round(_LARGEST_VIEW * self.model.input_size)
-        return fit(pixels, (limit, limit)) if max(pixels.shape[1:]) > limit else pixels
+        return resize(self._pixels[:, y0:y1, x0:x1], list(self._size_seen(window)[::-1]), antialias=True)
+
+    @cached_property
+    def _encoder(self) -> CachedEncoder:
+        return CachedEncoder(self.model, self._image.cache)
 
     @cached_property
     def _pixels(self) -> Tensor:

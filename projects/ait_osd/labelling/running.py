@@ -64,6 +64,7 @@ def run(job: Job, finder: OneShotInferencer, queries: Queries) -> Summary:
 def _run(job: Job, finder: OneShotInferencer, queries: Sequence[Query]) -> Summary:
     out, options, classes = job.out, job.options, [query.name for query in queries]
     fingerprint = digest(__version__, finder.identity, [(query.name, query.origins) for query in queries])
+    read = partial(finder.open_image, decode=options.draw or options.masks)
     search = partial(finder.detect, queries=queries, **options.search)
     with distributed.process_group(), ExitStack() as held:
         holds_lock = _claim(out, fingerprint, held)
@@ -71,7 +72,7 @@ def _run(job: Job, finder: OneShotInferencer, queries: Sequence[Query]) -> Summa
         if is_main_process():
             with ledger.write(QUERIES) as staged:
                 finder.save_queries(queries, staged)
-        skipped = Worker(search, journal, ledger, options).run(distributed.shard(job.sources))
+        skipped = Worker(read, search, journal, ledger, options).run(distributed.shard(job.sources))
         skipped = Skipped(distributed.gather_journal(journal, job.sources, skipped))
 
         summary, exported = None, set[str]()

@@ -10,12 +10,12 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from mmengine.dist import is_main_process
 from PIL import Image
-from torch import Tensor
 from tqdm import tqdm
 
 from ait_osd.errors import InputError
+from ait_osd.inference import EncodedImage
 from ait_osd.io.files import check_unchanged
-from ait_osd.io.images.tensors import read_image
+from ait_osd.io.images.tensors import ImageSource
 from ait_osd.io.labels.writers.images import LONGEST_JPEG, labelled_frames
 from ait_osd.io.ledger import Ledger
 from ait_osd.io.skipping import Skipped, report
@@ -34,7 +34,7 @@ class _Step(NamedTuple):
     """An image to search or, without one, the end of a video."""
 
     source: Source
-    image: Tensor | None = None
+    image: EncodedImage | None = None
     frame: int | None = None
     time: float | None = None
 
@@ -45,9 +45,14 @@ def drawn_name(source: Source) -> str:
 
 class Worker:
     def __init__(
-        self, search: Callable[[Tensor], Detections], journal: Journal, ledger: Ledger, options: LabelOptions
+        self,
+        read: Callable[[ImageSource], EncodedImage],
+        search: Callable[[EncodedImage], Detections],
+        journal: Journal,
+        ledger: Ledger,
+        options: LabelOptions,
     ) -> None:
-        self._search, self._journal, self._ledger, self._options = search, journal, ledger, options
+        self._read, self._search, self._journal, self._ledger, self._options = read, search, journal, ledger, options
         self._skipped = Skipped()
 
     def run(self, sources: Sequence[Source]) -> dict[str, str]:
@@ -64,9 +69,7 @@ class Worker:
             for step in steps:
                 found = None
                 if step.image is not None:
-                    # An InputError here is about the model, such as one that cannot be downloaded.
-                    with self._skipped.on_failure(step.source, "search", fatal=(InputError,)):
-                        found = self._search(step.image)
+                    found = self._find(step.source, step.image)
                     bar.update()
                 if written:
                     written.result()
@@ -74,6 +77,18 @@ class Worker:
             if written:
                 written.result()
         return dict(self._skipped)
+
+    def _find(self, source: Source, image: EncodedImage) -> Detections | None:
+        """An InputError is about the model, such as one that cannot be downloaded, unless the file has changed."""
+        try:
+            with self._skipped.on_failure(source, "search", fatal=(InputError,)):
+                return self._search(image)
+        except InputError:
+            with self._skipped.on_failure(source, "read"):
+                check_unchanged(source.path, self._journal.stamps[source])
+            if source.name not in self._skipped:
+                raise
+        return None
 
     def _is_done(self, source: Source) -> bool:
         name, key = drawn_name(source), self._journal.labels(source).key
@@ -84,7 +99,7 @@ class Worker:
     def _steps(self, source: Source) -> Iterator[_Step]:
         with self._skipped.on_failure(source, "read"):
             if not source.is_video:
-                image = read_image(source.path)
+                image = self._read(source.path)
                 check_unchanged(source.path, self._journal.stamps[source])
                 yield _Step(source, image)
                 return
@@ -95,7 +110,7 @@ class Worker:
                     if source.name in self._skipped:
                         return
                     recorded += 1
-                    yield _Step(source, read_image(frame.pixels), frame.number, frame.time)
+                    yield _Step(source, self._read(frame.pixels), frame.number, frame.time)
                 if not recorded:
                     raise InputError(f"Cannot read the video {source.path}: none of the chosen frames decodes.")
             yield _Step(source)

@@ -21,6 +21,8 @@ class OneShotDetector(ABC):
 
     calibrated = False
     """Whether a score is the probability that the detection is right."""
+    cacheable = False
+    """Whether searches keep its encodings in the feature cache. That takes the last four methods below."""
     built_from = ""
     """The config, as text, if `load_model` built it."""
 
@@ -84,6 +86,22 @@ class OneShotDetector(ABC):
         further fields, such as a proposal's index, the row has those of the candidate on the same object.
         """
         self.check_can_segment()
+        raise NotImplementedError
+
+    def encoder_fingerprint(self) -> str:
+        """Differs between any two states in which the encoders could give different results."""
+        raise NotImplementedError
+
+    def pack_target(self, target: Any) -> dict[str, Tensor]:
+        """What the cache keeps of a target. A search always uses it unpacked, so this may round."""
+        raise NotImplementedError
+
+    def unpack_target(self, packed: dict[str, Tensor]) -> Any:
+        """A target without pixels, on the model's device. `packed` may be on any."""
+        raise NotImplementedError
+
+    def query_in_target(self, target: Any, box: Sequence[float]) -> Tensor | None:
+        """The encoded example for a box in an encoded image, or None if the target does not show that object."""
         raise NotImplementedError
 
 

@@ -8,11 +8,13 @@ from dataclasses import replace
 from operator import attrgetter
 from typing import Any, TypeVar
 
+import torch
 from cachetools import LRUCache
 from PIL import Image
 
 from ait_osd.errors import InputError, is_out_of_memory
 from ait_osd.inference import EncodedImage, OneShotInferencer
+from ait_osd.io.images.tensors import read_image
 from ait_osd.structures.detections import Detections
 from ait_osd.structures.query import Query
 from .album import Album, Photo
@@ -31,7 +33,9 @@ class Searcher:
         self._examples: LRUCache[tuple, Query] = LRUCache(_CACHED_EXAMPLES)
         self._thread = ThreadPoolExecutor(1)
         # Networks load on first use, which should not be someone's first request.
-        self._thread.submit(finder.encode_image, Image.new("RGB", (64, 64))).result()
+        self._thread.submit(
+            torch.no_grad()(finder.model.encode_target), [read_image(Image.new("RGB", (64, 64)))]
+        ).result()
 
     async def queries(self, album: Album, search: Search) -> list[Query]:
         """One for each name. Raises if the model cannot answer `search`."""

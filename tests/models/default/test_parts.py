@@ -20,7 +20,6 @@ from ait_osd.models.propose_match.default.embedder import pool
 from ait_osd.models.propose_match.default.mask_head import SamMaskHead
 from ait_osd.models.propose_match.default.matcher import SHIPPED, LearnedMatcher, MatcherOutput
 from ait_osd.models.propose_match.default.proposer import OwlProposer
-from ait_osd.models.propose_match.default.training.feature_cache import FeatureCache
 from ait_osd.models.propose_match.default.vocabulary import Vocabulary
 from ait_osd.models.propose_match.parts import Proposals
 from ait_osd.models.utils import hub
@@ -124,7 +123,7 @@ def test_other_weights_under_the_same_name_do_not_pass_unnoticed(finder, tmp_pat
     finder.save_queries(finder.encode(CUP), saved := tmp_path / "cup.safetensors")
     same = OneShotInferencer(config)
     assert len(same.load_queries(saved)) == 1
-    cache = FeatureCache(tmp_path / "cache", same.model).folder
+    fingerprint = same.model.encoder_fingerprint()
 
     tensors = load_file(folder / hub.WEIGHTS)
     (folder / hub.WEIGHTS).unlink()
@@ -133,4 +132,4 @@ def test_other_weights_under_the_same_name_do_not_pass_unnoticed(finder, tmp_pat
     with pytest.raises(InputError, match="was encoded by"):
         other.load_queries(saved)
     assert other.identity != same.identity
-    assert FeatureCache(tmp_path / "cache", other.model).folder != cache
+    assert other.model.encoder_fingerprint() != fingerprint

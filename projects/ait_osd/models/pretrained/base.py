@@ -1,8 +1,9 @@
 """Frozen networks from the hub, run through transformers. They load on first use and stay out of checkpoints."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import torch
@@ -43,6 +44,19 @@ class Pretrained(nn.Module):
     @property
     def dtype(self) -> torch.dtype:
         return fast_dtype(self.mean.device) if self.reduced_precision else torch.float32
+
+    @property
+    def fingerprint(self) -> tuple:
+        return self.weights_id, self.config, self.dtype
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        """Its `config.json`, which is much quicker to read than the network."""
+        path = model_file(self.source, "config.json")
+        try:
+            return json.loads(path.read_bytes())
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot read {path}. Check the name {self.source}, or delete that file.") from error
 
     @property
     def network(self) -> Any:

@@ -12,6 +12,7 @@ from ait_osd.models.utils import model_file
 from .base import Pretrained
 
 OWL_VIT = "google/owlvit-base-patch32"
+_VISION_DEFAULTS = {"image_size": 768, "patch_size": 32}  # transformers' own, which a config.json may leave out
 _TYPICAL_COSINE = 0.4  # between an object's embedding and that of its name
 
 
@@ -39,7 +40,15 @@ class OwlViT(Pretrained):
 
     @property
     def input_size(self) -> int:
-        return self.network.config.vision_config.image_size
+        return self._vision_config["image_size"]
+
+    @property
+    def num_patches(self) -> int:
+        return (self.input_size // self._vision_config["patch_size"]) ** 2
+
+    @property
+    def _vision_config(self) -> dict[str, Any]:
+        return _VISION_DEFAULTS | (self.config.get("vision_config") or {})
 
     def forward(self, images: Tensor) -> OwlBoxes:
         """Read square uint8 images, of the network's own size or a smaller multiple of its patch size."""

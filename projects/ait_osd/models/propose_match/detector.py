@@ -11,9 +11,10 @@ from mmengine.structures import InstanceData
 from torch import Tensor, nn
 
 from ait_osd.errors import InputError
+from ait_osd.io.files import digest
 from ait_osd.models.base import OneShotDetector
 from ait_osd.models.checkpoint import load_trained
-from ait_osd.models.utils import pretrained_weights
+from ait_osd.models.utils import fingerprint, pretrained_weights
 from ait_osd.registry import MODELS
 from ait_osd.structures.masks import paste_masks
 from ait_osd.structures.query import Patch, Query
@@ -42,7 +43,7 @@ class ProposeAndMatch(BaseModel, OneShotDetector):
         super().__init__()
         self.encoder_config, self._untrained = str([proposer, embedder]), list[Any]()
         self.proposer: Proposer = self._build(proposer, Proposer)
-        self.embedder: Embedder = self._build(embedder, Embedder)
+        self.embedder: Any = self._build(embedder, Embedder)
         self.matcher: Matcher = self._build(matcher, Matcher)
         self.mask_head: MaskHead | None = self._build(mask_head, MaskHead) if mask_head else None
         self.calibrated = getattr(self.matcher, "calibrated", False)
@@ -73,6 +74,10 @@ class ProposeAndMatch(BaseModel, OneShotDetector):
     def usual_threshold(self) -> float | None:
         return getattr(self.matcher, "threshold", None)
 
+    @property
+    def cacheable(self) -> bool:  # type: ignore[override]
+        return getattr(self.embedder, "cacheable", False) and not getattr(self.matcher, "needs_image", True)
+
     def encoder_identity(self) -> str | None:
         return getattr(self.embedder, "encoder_identity", None)
 
@@ -84,6 +89,26 @@ class ProposeAndMatch(BaseModel, OneShotDetector):
 
     def encode_target(self, images: Sequence[Tensor]) -> list[Target]:
         return [Target(found, self.embedder.embed_proposals(found)) for found in map(self.proposer.propose, images)]
+
+    def encoder_fingerprint(self) -> str:
+        encoders: Any = self.proposer, self.embedder
+        return digest(self.encoder_config, fingerprint(nn.ModuleList(encoders), self._device))
+
+    def pack_target(self, target: Target) -> dict[str, Tensor]:
+        found = target.proposals
+        packed = {"boxes": found.boxes, "objectness": found.objectness, "embeddings": target.embeddings.half()}
+        return packed | {"size": torch.tensor(found.size)}
+
+    def unpack_target(self, packed: dict[str, Tensor]) -> Target:
+        boxes, objectness, embeddings = (
+            packed[name].to(self._device).float() for name in ("boxes", "objectness", "embeddings")
+        )
+        proposals = Proposals(None, boxes, objectness, size=tuple(packed["size"].tolist()))
+        proposals.features = self.embedder.restore_features(proposals, embeddings)
+        return Target(proposals, embeddings)
+
+    def query_in_target(self, target: Target, box: Sequence[float]) -> Tensor | None:
+        return self.embedder.embed_in_scene(target.embeddings.new_tensor(box), target.proposals, target.embeddings)
 
     def match(self, target: Target, queries: Sequence[Query]) -> list[InstanceData]:
         if hasattr(self.matcher, "match_all"):
@@ -122,6 +147,10 @@ class ProposeAndMatch(BaseModel, OneShotDetector):
         maps = [target.mask_logits[index] for index in wanted.tolist()]
         logits = torch.stack(maps) if maps else target.proposals.boxes.new_empty(0, 1, 1)
         return paste_masks(logits, target.proposals.size[::-1], exclusive={*rows[instances.accepted].tolist()})[rows]
+
+    @property
+    def _device(self) -> torch.device:
+        return self.data_preprocessor.device
 
     @property
     def _is_promptable(self) -> bool:

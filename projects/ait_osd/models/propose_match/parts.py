@@ -49,7 +49,11 @@ class Proposer(Protocol):
 
 @runtime_checkable
 class Embedder(Protocol):
-    """If its constructor has an argument `proposer`, it gets that part. It may state the `encoder_identity`."""
+    """If its constructor has an argument `proposer`, it gets that part. It may state the `encoder_identity`.
+
+    One that is `cacheable` vouches for the proposer too, and has `restore_features` and `embed_in_scene` as
+    `OwlDinoEmbedder` does.
+    """
 
     def embed_examples(self, patches: Sequence[Patch]) -> Tensor:
         """(len(patches), D)."""

@@ -2,7 +2,8 @@
 
 from .devices import UnusableGPUError, describe_device, select_device
 from .fast_inference import in_chunks, with_fused_norms
+from .fingerprint import fingerprint
 from .hub import model_file, weights_id
 from .precision import fast_dtype, fast_precision, full_precision, reduced_precision_is_fast, use_channels_last
-from .preprocessing import fit, fit_square, mirrored_views, normalise, stretch
+from .preprocessing import fit, fit_square, fitted_size, mirrored_views, normalise, stretch
 from .weights import load_weights, pretrained_weights, read_tensors, read_weights, weights_digest

@@ -12,8 +12,14 @@ from torchvision.transforms.v2.functional import InterpolationMode, pad, resize
 
 def fit(image: Tensor, scale: Sequence[int]) -> Tensor:
     """Resize `image` to fit within `scale` (longer side, shorter side), as MMDetection's `Resize` does."""
-    width, height = rescale_size((image.shape[2], image.shape[1]), tuple(scale))
-    return resize(image, [max(height, 1), max(width, 1)], antialias=True)
+    width, height = fitted_size((image.shape[2], image.shape[1]), scale)
+    return resize(image, [height, width], antialias=True)
+
+
+def fitted_size(size: tuple[int, int], scale: Sequence[int]) -> tuple[int, int]:
+    """The (width, height) that `fit` gives."""
+    width, height = rescale_size(size, tuple(scale))
+    return max(width, 1), max(height, 1)
 
 
 def stretch(image: Tensor, height: int, width: int) -> Tensor:

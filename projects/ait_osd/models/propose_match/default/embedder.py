@@ -50,6 +50,7 @@ class OwlDinoEmbedder(nn.Module):
     ) -> None:
         super().__init__()
         self.owl = proposer if isinstance(proposer, OwlProposer) else OwlProposer(OWL_VIT, reduced_precision)
+        self._has_stock_proposer = type(proposer) is OwlProposer
         self.dino = Dino(source, reduced_precision)
         self.cells, self.owl_views, self.dino_view, self.context = cells, owl_views, dino_view, context
 
@@ -57,6 +58,19 @@ class OwlDinoEmbedder(nn.Module):
     def encoder_identity(self) -> str:
         """Queries do not depend on the matcher, so they outlive its fine-tuning."""
         return " + ".join(Path(network.source).name for network in (self.owl, self.dino))
+
+    @property
+    def cacheable(self) -> bool:
+        """Not with a subclass or another proposer, whose results may depend on more than the picture."""
+        return type(self) is OwlDinoEmbedder and self._has_stock_proposer
+
+    def restore_features(self, proposals: Proposals, embeddings: Tensor) -> OwlBoxes:
+        own = Descriptors.unpack(embeddings)
+        return OwlBoxes(proposals.relative_boxes, own.owl, own.shift[:, 0], own.scale[:, 0])
+
+    def embed_in_scene(self, box: Tensor, proposals: Proposals, embeddings: Tensor) -> Tensor | None:
+        with full_precision(embeddings):
+            return example_in_scene(box, proposals.boxes, proposals.objectness, embeddings)
 
     def embed_proposals(self, proposals: Proposals) -> Tensor:
         with full_precision(self.owl.mean):  # each network chooses its own
@@ -84,7 +98,7 @@ class OwlDinoEmbedder(nn.Module):
         sides = limits.clamp(max=round(self.context * max(patch.crop().shape[1:])))
         corner = ((box[:2] + box[2:] - sides) / 2).long().clamp(min=0).minimum(limits - sides)
         scene = self.owl.propose(Patch(patch.image, torch.cat([corner, corner + sides]).tolist()).crop())
-        return example_in_scene(box - corner.repeat(2), scene.boxes, scene.objectness, self.embed_proposals(scene))
+        return self.embed_in_scene(box - corner.repeat(2), scene, self.embed_proposals(scene))
 
     def _bare(self, crop: Tensor) -> Tensor:
         readings = []

@@ -12,7 +12,7 @@ from ait_osd.registry import MODELS
 class OwlProposer(OwlViT):
     @property
     def capacity(self) -> int:
-        return len(self.network.box_bias) // 10  # from here on, neighbours compete for a patch
+        return self.num_patches // 10  # from here on, neighbours compete for a patch
 
     def propose(self, image: Tensor) -> Proposals:
         size = self.input_size

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter, defaultdict
+from functools import partial
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -20,7 +21,7 @@ from ait_osd.models.propose_match.default.descriptors import MIN_OVERLAP, exampl
 from ait_osd.models.propose_match.default.loss import Episode
 from ait_osd.registry import DATASETS
 from ait_osd.structures.drawing import draw
-from .feature_cache import FeatureCache
+from .features import TrainingFeatures
 
 
 class _Encoded(NamedTuple):
@@ -75,33 +76,34 @@ class Episodes(SplitDataset):
 
     def encode(self, detector: Any) -> None:
         """Fill the cache, sharing the work among the processes, and read the examples."""
-        self._cache = FeatureCache(self._folder, detector)
+        self._features = TrainingFeatures(self._folder)
+        encoder, (rank, processes) = self._features.encoder(detector), get_dist_info()
         images = {image["img_path"]: image for image in map(self.get_data_info, range(len(self)))}
-        work = [*images.values(), *(example for pool in self.pools.values() for example in pool)]
-        rank, processes = get_dist_info()
-        for item in tqdm(work[rank::processes], "Encoding", disable=None if rank == 0 else True):
-            self._cache.add(item, detector)
+        work = [partial(self._features.add_image, image) for image in images.values()]
+        crops = [partial(self._features.crop, example) for pool in self.pools.values() for example in pool]
+        for step in tqdm([*work, *crops][rank::processes], "Encoding", disable=None if rank == 0 else True):
+            step(encoder)
         barrier()
-        for item in work:  # what other machines did, if they share no folder with this one
-            self._cache.add(item, detector)
+        for step in work:  # the other processes' share, which is in the cache unless they have a folder of their own
+            step(encoder)
 
         self._examples: dict[int, list[_Encoded]] = defaultdict(list)
         for label, pool in self.pools.items():
             for example in pool:
-                bare = self._cache.crop(example)
-                seen = _in_scene(example.box, self._cache.image(example.path)) if example.path in images else None
+                bare = self._features.crop(example, encoder)
+                seen = _in_scene(example.box, self._features.image(example.path)) if example.path in images else None
                 self._examples[label].append(_Encoded(example.path, bare, bare if seen is None else seen))
 
     def objects(self, images: int = 1000, each: int = 80) -> Tensor:
         """The embeddings of the most object-like proposals, from at most that many images."""
         paths = (self.get_data_info(index)["img_path"] for index in shuffled(len(self), 0)[:images])
         return torch.cat(
-            [one["embeddings"][one["objectness"].topk(each).indices] for one in map(self._cache.image, paths)]
+            [one["embeddings"][one["objectness"].topk(each).indices] for one in map(self._features.image, paths)]
         )
 
     def prepare_data(self, idx: int) -> Episode:
         image = self.get_data_info(idx)
-        features, labels = self._cache.image(image["img_path"]), self.draw_labels(image)
+        features, labels = self._features.image(image["img_path"]), self.draw_labels(image)
         answers = {label: _answer(features["boxes"], image, label) for label in labels}
         return Episode(
             features["boxes"] / torch.tensor([image["width"], image["height"]] * 2),
