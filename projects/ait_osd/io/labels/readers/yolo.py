@@ -10,7 +10,7 @@ import yaml
 
 from ait_osd.errors import InputError
 from ait_osd.io.files import is_image_file
-from ait_osd.io.images.notices import say_once
+from ait_osd.io.images.notices import warn_once
 from ait_osd.io.images.pil import image_size
 from ait_osd.structures.detections import Detections
 from ait_osd.structures.labels import FileLabels, ImageLabels, Labels
@@ -39,7 +39,7 @@ def read_yolo(path: Path, locator: ImageLocator) -> Labels:
     class_ids = {number: classes.index(name) for number, name in names.items()}
     for image, text in pairs.items():
         if not text.is_file():
-            say_once(f"Images that have no label file in {text.parent} are left out. An empty file means no objects.")
+            warn_once(f"Images that have no label file in {text.parent} are left out. An empty file means no objects.")
             continue
         objects, size = _read_objects(text, class_ids, "kpt_shape" in settings), image_size(image)
         boxes = [(box * (size * 2)).round(_DECIMALS) for _, box in objects]
@@ -76,7 +76,7 @@ def _subsets(settings: Mapping[str, Any], path: Path) -> Iterator[Path]:
                     found = True
                     yield absolute(place)
                 else:
-                    say_once(f"{path} has {entry} for {key}, which does not exist and is left out.")
+                    warn_once(f"{path} has {entry} for {key}, which does not exist and is left out.")
     if not found:
         raise InputError(f"{path} leads to no images: none of its train, val and test exists.")
 
