@@ -13,14 +13,16 @@ if TYPE_CHECKING:
     from ait_osd.inference import OneShotInferencer
     from ait_osd.io.labels.readers.any_format import read_labels
     from ait_osd.io.video import read_video
+    from ait_osd.labelling.evaluating import evaluate
     from ait_osd.labelling.running import label
     from ait_osd.structures.detections import Detections
 
 __version__ = "0.2.0"
-__all__ = ["Detections", "InputError", "OneShotInferencer", "label", "read_labels", "read_video"]
+__all__ = ["Detections", "InputError", "OneShotInferencer", "evaluate", "label", "read_labels", "read_video"]
 _MODULES = {
     "Detections": "structures.detections",
     "OneShotInferencer": "inference",
+    "evaluate": "labelling.evaluating",
     "label": "labelling.running",
     "read_labels": "io.labels.readers.any_format",
     "read_video": "io.video",

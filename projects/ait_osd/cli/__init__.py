@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ait_osd import __version__
 from ait_osd.errors import InputError
-from . import average, browse, convert, detect, diagnose, experiment, publish, serve
+from . import average, browse, convert, detect, diagnose, evaluate, experiment, publish, serve
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -16,6 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary, configure in (
         ("detect", "find a query's objects in images, folders and videos", detect.configure),
+        ("evaluate", "score a search against labelled images, and draw its worst mistakes", evaluate.configure),
         ("serve", "draw a box in a browser, and see its matches in a folder", serve.configure),
         ("train", "train the model of a config", experiment.configure_train),
         ("test", "evaluate a checkpoint", experiment.configure_test),

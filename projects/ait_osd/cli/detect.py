@@ -2,22 +2,23 @@
 
 import os
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
 
 from ait_osd.errors import InputError
 from ait_osd.labelling.options import LabelOptions
-from .examples import FORM, check_examples, encode_examples, parse_example
-from .model import add_model_options, add_options, check_model
+from .examples import Examples, add_example_options
+from .model import add_model_options, add_options, check_model, load_finder
 from .startup import import_quickly
+from .thresholds import parse_thresholds
 
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("sources", nargs="+", type=Path, metavar="SOURCE", help="an image, a video, or a folder to search recursively")
-    add("--query", action="append", required=True, metavar=FORM, help="an example, or a file of saved queries")
-    add("--not", dest="negatives", action="append", default=[], metavar=FORM, help="a look-alike to leave out")
+    add_example_options(parser)
     add_model_options(parser)
     add_options(parser, fields(LabelOptions))
     add("--out", type=Path, metavar="DIR", help="where the results go (default: a new folder in runs/)")
@@ -29,23 +30,29 @@ def run(args: Namespace) -> int:
     from ait_osd.labelling.job import Job
     from ait_osd.labelling.migration import command_call_v1
 
+    args.threshold = parse_thresholds(args.threshold)
     options = LabelOptions(**{each.name: getattr(args, each.name) for each in fields(LabelOptions)})
-    if not 0 <= (options.threshold or 0) <= 1:
-        raise InputError(f"--threshold must lie between 0 and 1, not {options.threshold}.")
-    positives, negatives = list(map(parse_example, args.query)), list(map(parse_example, args.negatives))
+    if not (args.query or args.examples):
+        raise InputError("Say what to look for, with --query or --examples.")
     check_model(args.model)
-    examples, old_call = check_examples(positives, negatives), partial(command_call_v1, vars(args))
-    files = [example.path for example in positives + negatives]
-    job = Job(args.sources, args.model, examples, options, args.out, args.overwrite, old_call, files)
+    examples, old_call = Examples(args, _folders(args.sources)), partial(command_call_v1, vars(args))
+    job = Job(args.sources, args.model, examples.origins, options, args.out, args.overwrite, old_call, examples.files)
 
     import_quickly("ait_osd.labelling.running")
-    from ait_osd import OneShotInferencer
     from ait_osd.labelling import running
     from ait_osd.models.utils import describe_device
 
-    finder = OneShotInferencer(args.model, args.device)
+    finder = load_finder(args)
     print(describe_device(finder.device), flush=True)
-    summary = running.run(job, finder, encode_examples(finder, positives, negatives))
+    summary = running.run(job, finder, examples.encode(finder, options.tile))
     if os.environ.get("RANK", "0") == "0":
         print(summary)
     return 1 if summary.skipped else 0
+
+
+def _folders(sources: Sequence[Path]) -> list[Path]:
+    """Where labelled images may lie. Our own COCO files name theirs from the folder that holds all the sources."""
+    if missing := [path for path in sources if not path.exists()]:
+        raise InputError(f"{missing[0]} does not exist.")
+    folders = [os.path.abspath(path if path.is_dir() else path.parent) for path in sources]  # noqa: PTH100
+    return list(map(Path, dict.fromkeys([os.path.commonpath(folders), *folders])))

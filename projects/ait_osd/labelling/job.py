@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from ait_osd.errors import InputError
 from ait_osd.io.files import digest
@@ -20,7 +21,7 @@ class Job:
 
     Args:
         model: As it was given to `OneShotInferencer`.
-        examples: The origins of each name's examples. A file is the same example after an edit.
+        examples: The origins of each name's examples.
         other_inputs: Files besides the sources that must not be overwritten.
         old_call: Gives what release 0.1.0 stored for this call in a folder.
     """
@@ -39,6 +40,7 @@ class Job:
         for name in examples if "voc" in options.formats else ():
             if re.search(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]", name):
                 raise InputError(f"The name {name!r} has a character that XML cannot hold. Choose another name.")
+        options.thresholds(list(examples))
         self.options = options
         self.root, self.sources, self.unlisted = find_sources(sources)
         written = {
@@ -50,12 +52,26 @@ class Job:
         } | {FORMATS[name]: True for name in options.formats}
         results = [name for name, is_written in written.items() if is_written]
         inputs = [*(source.path for source in self.sources), *other_inputs]
-        places = [str(path.resolve() if path.exists() else path) for path in (Path(model), *sources)]
-        named = {
-            name: sorted(ascii((o.file or o.picture, o.box, o.negative)) for o in examples[name]) for name in examples
-        }
-        call = digest(places, named, options.deciding)
-        try:
-            self.out = OutputFolder(out, call, old_call, results, inputs, overwrite)
-        except OSError as error:
-            raise InputError(f"Cannot read {error.filename}: {error.strerror}. Choose another --out.") from error
+        self.out = output_folder(
+            out, call_digest(sources, model, examples, options), old_call, results, inputs, overwrite
+        )
+
+
+def call_digest(
+    sources: Sequence[Path], model: str, examples: Mapping[str, Sequence[Origin]], options: LabelOptions
+) -> str:
+    """A file is the same example after an edit, and so is a labelled image after an edit of its boxes."""
+    places = [str(path.resolve() if path.exists() else path) for path in (Path(model), *sources)]
+    named = {}
+    for name, origins in examples.items():
+        labelled = {origin.file or origin.picture for origin in origins if origin.complete}
+        loose = ((origin.file or origin.picture, origin.box, origin.negative) for origin in origins)
+        named[name] = sorted([*labelled, *(ascii(example) for example in loose if example[0] not in labelled)])
+    return digest(places, named, options.deciding)
+
+
+def output_folder(*arguments: Any) -> OutputFolder:
+    try:
+        return OutputFolder(*arguments)
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}. Choose another --out.") from error

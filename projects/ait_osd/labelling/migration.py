@@ -34,8 +34,10 @@ def entries_from_seals(root: Path, results: Collection[str], seals: Mapping[str,
     return entries
 
 
-def command_call_v1(arguments: dict[str, Any], folder: Path) -> str:
-    """From the parsed `arguments` of `ait-osd detect`."""
+def command_call_v1(arguments: dict[str, Any], folder: Path) -> str | None:
+    """From the parsed `arguments` of `ait-osd detect`. That release had no `--examples`."""
+    if arguments.get("examples"):
+        return None
     keys = ["sources", "query", "negatives", "model", "threshold", "masks", "multi_label", "max_detections", "no_draw"]
     keys += [key for key, usual in (("tile", None), ("every", 1), ("save_frames", False)) if arguments[key] != usual]
     return digest(Path.cwd(), {key: (arguments | {"no_draw": not arguments["draw"]})[key] for key in keys})
@@ -43,6 +45,8 @@ def command_call_v1(arguments: dict[str, Any], folder: Path) -> str:
 
 def label_call_v1(paths: list[Path], options: Any, queries: Sequence[Any], load: Callable, folder: Path) -> str | None:
     """It holds a digest of that release's model and queries. So these are compared with the folder's saved ones."""
+    if isinstance(options.threshold, Mapping):
+        return None
     with suppress(OSError, ValueError, KeyError):
         both = load(folder / "queries.safetensors"), queries
         if eq(*([(query.name, [origin[:3] for origin in query.origins]) for query in each] for each in both)):

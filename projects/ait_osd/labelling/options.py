@@ -1,6 +1,6 @@
 """The options of a labelling run, which the command and `ait_osd.label` share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -36,4 +36,7 @@ class LabelOptions(SearchOptions):
     def deciding(self) -> dict[str, Any]:
         """What tells one call from another. Defaults are left out, so that a new option changes no stored call."""
         chosen = (each.name for each in fields(self) if getattr(self, each.name) != each.default)
-        return {name: getattr(self, name) for name in chosen if name not in _EXPORTS_ONLY}
+        values = {name: getattr(self, name) for name in chosen if name not in _EXPORTS_ONLY}
+        if isinstance(self.threshold, Mapping):
+            values["threshold"] = sorted((ascii(name), float(value)) for name, value in self.threshold.items())
+        return values

@@ -1,10 +1,10 @@
 """The options of a search. Python, the command, the HTTP API and resuming all take their list from here."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ait_osd.errors import InputError
+from ait_osd.errors import InputError, check_class_names
 
 SMALLEST_TILE = 64
 
@@ -16,8 +16,10 @@ def option(default: Any, meaning: str, **flag: Any) -> Any:
 
 @dataclass(frozen=True)
 class SearchOptions:
-    threshold: float | None = option(
-        None, "the lowest score to report (default: the model decides)", type=float, metavar="T"
+    """`threshold` may map names to their own. Its key None then stands for all the others."""
+
+    threshold: float | Mapping[Any, float] | None = option(
+        None, "the lowest score to report (default: the model decides)", action="append", metavar="[NAME=]T"
     )
     masks: bool = option(False, "also segment each object", action="store_true")
     multi_label: bool = option(False, "score each name as if it were the only one", action="store_true")
@@ -34,4 +36,11 @@ class SearchOptions:
 
     def thresholds(self, names: Sequence[str]) -> list[float | None]:
         """That of each name. None leaves it to the model."""
-        return [self.threshold] * len(names)
+        if not isinstance(self.threshold, Mapping):
+            return [self.threshold] * len(names)
+        check_class_names(
+            (str(name) for name in self.threshold if name is not None),
+            names,
+            "A threshold is given by name, but this search",
+        )
+        return [self.threshold.get(name, self.threshold.get(None)) for name in names]

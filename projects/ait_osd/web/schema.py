@@ -36,7 +36,7 @@ class Search(create_model("Options", __base__=_Strict, **_OPTIONS)):  # type: ig
     examples: list[Example] = Field(max_length=1000)
     images: list[str] | None = None
     first: str | None = None
-    threshold: float | None = Field(SearchOptions.threshold, ge=0, le=1)
+    threshold: float | None = Field(None, ge=0, le=1)
     max_detections: int = Field(SearchOptions.max_detections, ge=1, le=10_000)
 
     @property
