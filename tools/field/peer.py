@@ -1,0 +1,2 @@
+# transformers' image-guided detection with OWL-ViT, ranked by its raw logits.
+model = dict(type="OwlImageGuided")
