@@ -115,7 +115,7 @@ def _listed(listing: Path, home: Path, locator: ImageLocator) -> dict[Path, Path
 def _in_folder(folder: Path, locator: ImageLocator) -> dict[Path, Path]:
     """Each image's text file, given the folder of either."""
     labels = _labels_folder(folder)
-    images = with_folder_replaced(labels, "labels", "images")
+    images = with_folder_replaced(labels, "labels", "images") if labels == folder else folder
     files = filter(is_image_file, visible(images.rglob("*")))
     pairs = {image: labels / image.relative_to(images).with_suffix(".txt") for image in files}
     for text in visible(labels.rglob("*.txt")):
