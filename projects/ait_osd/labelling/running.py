@@ -20,6 +20,7 @@ from ait_osd.io.labels.writers.export import Export
 from ait_osd.io.labels.writers.split import Split
 from ait_osd.io.ledger import Ledger
 from ait_osd.io.skipping import Skipped
+from ait_osd.models.utils import keep_freed_memory
 from ait_osd.structures.labels import Labels
 from ait_osd.structures.query import Queries, Query
 from . import distributed
@@ -52,6 +53,7 @@ def label(
 
 def run(job: Job, finder: OneShotInferencer, queries: Queries) -> Summary:
     merged = finder.check(queries, job.options.masks)
+    keep_freed_memory()
     try:
         return _run(job, finder, merged)
     except OSError as error:

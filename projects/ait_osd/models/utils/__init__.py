@@ -1,7 +1,7 @@
 """What all models share: devices, precision, preprocessing and weights."""
 
 from .devices import UnusableGPUError, describe_device, select_device
-from .fast_inference import in_chunks, with_fused_norms
+from .fast_inference import dot_products, in_chunks, keep_freed_memory, with_fused_norms
 from .fingerprint import fingerprint
 from .hub import model_file, weights_id
 from .precision import fast_dtype, fast_precision, full_precision, reduced_precision_is_fast, use_channels_last

@@ -13,6 +13,7 @@ from .precision import use_channels_last
 
 _Model = TypeVar("_Model", bound=nn.Module)
 _CHUNK = 32
+_LARGEST_KEPT_BLOCK = 31 << 20  # glibc takes no notice of blocks over 32 MiB
 
 
 def with_fused_norms(model: _Model) -> _Model:
@@ -34,6 +35,21 @@ def in_chunks(function: Callable[[Tensor], Tensor], items: Tensor, dim: int = 0)
     if torch.is_grad_enabled() or not items.is_cpu:
         return function(items)
     return torch.cat([function(piece) for piece in items.split(_CHUNK, dim)], dim)
+
+
+def dot_products(rows: Tensor, others: Tensor) -> Tensor:
+    """`rows @ others.T`. For many rows on an AMD CPU, oneDNN takes half the time of MKL, which PyTorch would use."""
+    if torch.is_grad_enabled() or not rows.is_cpu or len(rows) <= _CHUNK or not torch.backends.mkldnn.is_available():
+        return rows @ others.T
+    return nn.functional.linear(rows.to_mkldnn(), others).to_dense()
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse one image's temporary tensors for the next, instead of paying a page fault for every 4 KB.
+
+    It keeps freed memory up to twice the largest block that was ever freed: see M_MMAP_THRESHOLD in mallopt(3).
+    """
+    bytes(_LARGEST_KEPT_BLOCK)
 
 
 def _foldable(model: nn.Module) -> list[nn.Module]:

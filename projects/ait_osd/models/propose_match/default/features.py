@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 from torch.nn.utils.rnn import pad_sequence
 
+from ait_osd.models.utils import dot_products
 from ait_osd.structures.boxes import box_areas, box_overlaps
 from .descriptors import Descriptors
 from .vocabulary import Vocabulary
@@ -53,7 +54,7 @@ class RegionFeatures:
             owl=normalize(raw.owl), dino=normalize(raw.dino), colour=normalize(raw.colour.sqrt())
         )
         owl = self.descriptors.owl
-        self.name_cosines = cosines = owl @ vocabulary.names.T
+        self.name_cosines = cosines = dot_products(owl, vocabulary.names)
         best_cosine = cosines.amax(1, keepdim=True)
         if are_examples:
             cosines = normalize(owl + vocabulary.project_dino(self.descriptors.dino)) @ vocabulary.names.T
