@@ -28,6 +28,8 @@ def cases(images: int, scale: float) -> Iterator[tuple[str, Callable[[], Cost]]]
     yield "transformers' OWL-ViT, Python, a pair", partial(probe, "transformers_call")
     yield "default, Python, an image with 20 names", partial(probe, "python_call", "default", names=20)
     yield "default, Python, an image with masks", partial(probe, "python_call", "default", masks=True)
+    yield "default, Python, a cached image", partial(probe, "python_call", "default", cached=True)
+    yield "default, Python, 12 cached megapixels", partial(probe, "python_call", "default", "large.jpg", cached=True)
     yield "default, serve, a new example, 100 images", partial(probe, "reranking", "small.jpg", count=100)
     yield "default, serve, a new threshold, 100 images", partial(probe, "reranking", "small.jpg", count=100, draw=False)
     yield "default, serve, a new example, 10 of 12 megapixels", partial(probe, "reranking", "large.jpg", count=10)

@@ -24,6 +24,7 @@ from ait_osd.datasets import TestPairs, TrainPairs
 from ait_osd.datasets.test_pairs import TestImage
 from ait_osd.engine import OneShotRunner
 from ait_osd.evaluation import OneShotMetric
+from ait_osd.io.cache import FeatureCache
 from ait_osd.io.images.tensors import read_image
 from ait_osd.models import Patch, Query
 from ait_osd.models.checkpoint import load_model
@@ -36,8 +37,12 @@ _WARM_UP, _REPEATS = (10, 50) if GPU else (1, 3)
 _LEAST_SECONDS = 8
 
 
-def python_call(model: str, image: str = "small.jpg", names: int = 1, masks: bool = False) -> float:
-    finder = OneShotInferencer(model)
+def python_call(
+    model: str, image: str = "small.jpg", names: int = 1, masks: bool = False, cached: bool = False
+) -> float:
+    finder = OneShotInferencer(model, cache=False)
+    if cached:
+        finder.cache = FeatureCache(mkdtemp(dir="."))
     queries = [finder.encode(read_image("query.jpg")[:, i:], name=str(i)) for i in range(names)]
     return _median_time(lambda: finder.detect(image, queries, masks=masks))
 

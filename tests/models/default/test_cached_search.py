@@ -8,6 +8,7 @@ import torch
 from PIL import Image
 from skimage import data
 
+import ait_osd.web.api  # noqa: F401 (so that it does not import a patched Searcher)
 from ait_osd import OneShotInferencer, label
 from ait_osd.io.cache import FeatureCache
 from ait_osd.io.images import tensors
@@ -58,8 +59,7 @@ def test_without_a_cache_the_results_are_the_same_and_a_photos_boxes_share_one_e
 def test_the_command_decodes_no_cached_photo_unless_it_draws(searched, no_networks, monkeypatch, tmp_path):
     photo, folder, _ = searched
     monkeypatch.setattr(tensors, "read_pil", Mock(wraps=tensors.read_pil))
-    call = "detect", photo, "--query", f"{photo}@170,15,410,305"
-    monkeypatch.setenv("AIT_OSD_CACHE", str(folder))
+    call = "detect", photo, "--query", f"{photo}@170,15,410,305", "--cache", folder
     assert command(*call, "--no-draw", "--out", tmp_path / "plain") == 0
     assert tensors.read_pil.call_count == 0
     assert command(*call, "--out", tmp_path / "drawn") == 0
@@ -103,3 +103,19 @@ def test_the_proposers_sizes_are_its_networks(finder):
     owl = finder.model.proposer
     assert owl.input_size == owl.network.config.vision_config.image_size
     assert owl.num_patches == len(owl.network.box_bias)
+
+
+@pytest.mark.parametrize(
+    ("options", "cache", "memory"),
+    [
+        ([], True, 4e9),
+        (["--cache", 2], True, 2e9),
+        (["--cache", "./2", "--memory", 1], "./2", 1e9),
+        (["--no-cache"], False, 4e9),
+    ],
+)
+def test_serve_takes_a_folder_for_the_cache_or_a_number_for_its_memory(options, cache, memory, monkeypatch):
+    monkeypatch.setattr("ait_osd.OneShotInferencer", inferencer := Mock())
+    monkeypatch.setattr("ait_osd.web.searcher.Searcher", searcher := Mock(side_effect=KeyboardInterrupt))
+    command("serve", "--port", 0, *options)
+    assert (inferencer.call_args.args[2], searcher.call_args.args[2]) == (cache, memory)
