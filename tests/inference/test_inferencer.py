@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -108,3 +110,12 @@ def test_saved_queries_state_their_model_and_version(finder, cup, tmp_path, monk
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(InputError, match="cut short"):
         finder.load_queries(path)
+
+
+def test_a_querys_own_threshold_is_saved_and_gives_way_to_the_searchs(scripted, tmp_path):
+    finder = scripted({(0, 0, 9, 9): {"a": 0.7}, (20, 0, 29, 9): {"a": 0.4}})
+    plain = finder.encode(PICTURE.crop(BOXES[0]), name="a")
+    finder.save_queries([replace(plain, threshold=0.3), plain], tmp_path / "a.safetensors")
+    [saved] = finder.load_queries(tmp_path / "a.safetensors")
+    assert [len(finder.detect(PICTURE, query)) for query in (plain, saved)] == [1, 2]
+    assert len(finder.detect(PICTURE, saved, threshold=0.8)) == 0

@@ -130,8 +130,8 @@ class OneShotInferencer:
         elif image.encoder not in (None, self.identity):
             raise InputError("This image was encoded by another model. Encode it again.")
         predictor = TiledPredictor(self.model, image, image.tile if options.tile is None else options.tile)
-        thresholds = zip(merged, options.thresholds([query.name for query in merged]), strict=True)
-        matches = predictor.match(merged, [inf if is_fully_labelled(image, query) else t for query, t in thresholds])
+        chosen = zip(merged, options.thresholds([query.name for query in merged]), strict=True)
+        matches = predictor.match(merged, [_threshold(image, query, value) for query, value in chosen])
         for label, found in enumerate(matches):
             found.labels = torch.full_like(found.scores, label, dtype=torch.long)
         found = InstanceData.cat(matches)
@@ -161,6 +161,12 @@ class OneShotInferencer:
         if masks:
             self.model.check_can_segment()
         return merged
+
+
+def _threshold(image: EncodedImage, query: Query, chosen: float | None) -> float | None:
+    if is_fully_labelled(image, query):
+        return inf
+    return query.threshold if chosen is None else chosen
 
 
 def _ranks(labels: Iterable[int]) -> np.ndarray:

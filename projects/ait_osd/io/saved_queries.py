@@ -50,6 +50,7 @@ def read_queries(path: str | PathLike, encoder: Encoder, device: str) -> list[Qu
                 tuple(
                     {name: file.get_tensor(keys[name]).to(device) for name in keys} for keys in entry.get("learnt", ())
                 ),
+                None if entry.get("threshold") is None else float(entry["threshold"]),
             )
             for entry in header["queries"]
         ]
@@ -71,6 +72,7 @@ def write_queries(path: str | PathLike, queries: Sequence[Query], encoder: Encod
             "positives": list(map(store, query.positives)),
             "negatives": list(map(store, query.negatives)),
             "learnt": [{name: store(learnt[name]) for name in learnt} for learnt in query.learnt],
+            "threshold": query.threshold,
         }
         for query in queries
     ]

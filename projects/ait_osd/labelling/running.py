@@ -65,7 +65,8 @@ def run(job: Job, finder: OneShotInferencer, queries: Queries) -> Summary:
 
 def _run(job: Job, finder: OneShotInferencer, queries: Sequence[Query]) -> Summary:
     out, options, classes = job.out, job.options, [query.name for query in queries]
-    fingerprint = digest(__version__, finder.identity, [(query.name, query.origins) for query in queries])
+    asked = [(query.name, query.origins, query.threshold) for query in queries]
+    fingerprint = digest(__version__, finder.identity, asked)
     read = partial(finder.open_image, decode=options.draw or options.masks)
     search = partial(finder.detect, queries=queries, **options.search)
     with distributed.process_group(), ExitStack() as held:

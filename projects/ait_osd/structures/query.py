@@ -1,7 +1,7 @@
 """What is searched for: examples as pixels, and as a model has encoded them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from ait_osd.errors import InputError
@@ -34,13 +34,16 @@ class Origin(NamedTuple):
     negative: bool
     file: str = ""  # its `path_digest`, if it came from one
     complete: bool = False  # no example, but the fact that the picture holds no others than the given boxes
+    ignored: bool = False  # a box that was marked as a crowd or as difficult, and teaches nothing
 
 
 @dataclass(frozen=True, eq=False)
 class Query:
     """One thing to look for: encoded examples of it, and of look-alikes that are not it.
 
-    `learnt` has what the model learnt from each set of labelled images, as tensors by name.
+    Attributes:
+        learnt: What the model learnt from each set of labelled images, as tensors by name.
+        threshold: The lowest score to report, unless a search is given another. None leaves it to the model.
     """
 
     name: str
@@ -48,8 +51,10 @@ class Query:
     negatives: tuple["Tensor", ...] = ()
     origins: tuple[Origin, ...] = ()
     learnt: tuple[dict[str, "Tensor"], ...] = ()
+    threshold: float | None = None
 
     def equals(self, other: "Query") -> bool:
+        """Whether a model gives both the same scores."""
         counts = [
             (query.name, len(query.positives), len(query.negatives), len(query.learnt)) for query in (self, other)
         ]
@@ -64,12 +69,13 @@ Queries = Query | Iterable[Query]
 
 
 def merge_by_name(queries: Queries) -> list[Query]:
-    """One query for each name, in order of first appearance."""
+    """One query for each name, in order of first appearance. Of its thresholds, the last one counts."""
     merged: dict[str, Query] = {}
     for query in [queries] if isinstance(queries, Query) else queries:
         known = merged.get(query.name, Query(query.name, ()))
         parts = (getattr(known, key) + getattr(query, key) for key in ("positives", "negatives", "origins", "learnt"))
-        merged[query.name] = Query(query.name, *parts)
+        threshold = known.threshold if query.threshold is None else query.threshold
+        merged[query.name] = replace(Query(query.name, *parts), threshold=threshold)
     if not merged:
         raise InputError("Give at least one query.")
     for query in merged.values():
