@@ -11,10 +11,9 @@ from tests.web.support import SCENES, ids, photo
 TOKEN = "a-token-for-the-tests"
 
 
-@pytest.mark.parametrize("path", ["/", "/api/images"])
-@pytest.mark.parametrize(
-    ("headers", "status"),
-    [
+def test_only_its_own_host_and_origin_are_answered(serve, folder):
+    client = serve(folder, other_names=["mine.example"])
+    for headers, status in (
         ({"Host": "localhost:9"}, 200),  # through a forwarded port
         ({"Host": "[::1]:9", "Origin": "http://[::1]:9"}, 200),
         ({"Host": "Mine.example"}, 200),
@@ -24,17 +23,17 @@ TOKEN = "a-token-for-the-tests"
         ({"Origin": "http://other.example"}, 403),
         ({"Origin": "http://127.0.0.1:9"}, 403),
         ({"Origin": "null"}, 403),
-    ],
-)
-def test_only_its_own_host_and_origin_are_answered(serve, folder, path, headers, status):
-    assert serve(folder, other_names=["mine.example"]).get(path, headers=headers).status_code == status
+    ):
+        for method, path in (("GET", "/"), ("GET", "/api/images"), ("POST", "/api/project/undo")):
+            assert client.request(method, path, headers=headers).status_code == status, (path, headers)
 
 
 def test_a_token_is_needed_for_everything_once_there_is_one(serve, folder):
     client = serve(folder, token=TOKEN)
-    for path in ("/", "/main.js", "/api/images", "/?token=wrong", "/?token=%C3%A9"):
+    for path in ("/", "/main.js", "/api/images", "/api/project", "/?token=wrong", "/?token=%C3%A9"):
         assert client.get(path).status_code == 401
-    assert client.get("/api/images", headers={"Authorization": f"Bearer {TOKEN}"}).status_code == 200
+    for scheme in ("Bearer", "bearer"):
+        assert client.get("/api/images", headers={"Authorization": f"{scheme} {TOKEN}"}).status_code == 200
     assert client.get("/", params={"token": TOKEN}, follow_redirects=True).url.query == b""
     assert list(ids(client)) == list(SCENES)
 
@@ -67,6 +66,7 @@ def test_nothing_outside_the_folder_is_served(serve, folder):
     ("path", "header", "status"),
     [
         ("/api/images?name=a.jpg", ("Content-Length", 100_000_001), 413),
+        ("/api/project/photos?name=a.jpg", ("Content-Length", 100_000_001), 413),
         ("/api/search", ("Content-Length", 1_000_001), 413),
         ("/api/images?name=a.jpg", ("Transfer-Encoding", "chunked"), 411),
     ],

@@ -88,9 +88,9 @@ def test_labels_are_the_commands_for_the_downloaded_queries(client, folder, tmp_
     (folder / "cut.png").write_bytes((folder / "a_empty.png").read_bytes()[:2000])
     red = red_example(client, name='=<b>"rød"')
     blue = red | {"name": "blue", "box": [280, 170, 360, 250]}
-    body = {"examples": [red, blue, red | {"box": RUST_BOX, "negative": True}], "masks": True, "threshold": 0.6}
+    body = {"examples": [red, blue, blue | {"box": RUST_BOX, "negative": True}], "masks": True, "threshold": 0.9}
     (queries := tmp_path / "q.safetensors").write_bytes(client.post("/api/queries", json=body).content)
-    options = "--model", CONFIG, "--masks", "--threshold", 0.6, "--format", form, "--out", tmp_path / "out"
+    options = "--model", CONFIG, "--masks", "--format", form, "--out", tmp_path / "out"
     assert command("detect", folder, "--query", queries, *options) == 1
 
     response = client.post(f"/api/labels/{form}", json=body)

@@ -52,7 +52,8 @@ def reranking(photo: str, count: int, draw: bool = True) -> float:
     folder = Path(mkdtemp(dir="."))
     for index in range(count):
         shutil.copy(photo, folder / f"{index}.jpg")
-    call = str(Path(sys.executable).with_name("ait-osd")), "serve", str(folder), "--port", "0"
+    call = [str(Path(sys.executable).with_name("ait-osd")), "serve", str(folder), "--port", "0"]
+    call += "--project", f"{folder}.sqlite"
     with subprocess.Popen(call, stdout=subprocess.PIPE, text=True) as server:
         try:
             address = server.stdout.readline().split()[-1] if server.stdout else ""

@@ -14,13 +14,13 @@ PUBLISHED = "model.pth"
 """The checkpoint in a model's folder, or in its repository on the hub."""
 
 _LONGEST_NAME = 200  # in bytes, which leaves a frame's number and a suffix room within a file system's 255
-_IMAGES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".avif", ".heic", ".heif"}
+IMAGE_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".avif", ".heic", ".heif"}
 _VIDEOS = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".mts", ".m2ts", ".3gp", ".wmv"}
 
 
 def is_image_file(path: Path) -> bool:
     """Whether a file in a folder counts as one of its pictures. Hidden files, such as macOS's `._*`, do not."""
-    return path.suffix.lower() in _IMAGES and not path.name.startswith(".")
+    return path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
 
 
 def is_video_file(path: Path) -> bool:

@@ -1,4 +1,4 @@
-"""`ait-osd serve`: a page and its HTTP API, over `OneShotInferencer`.
+"""`ait-osd serve`: a labelling page and an HTTP API, over `OneShotInferencer`.
 
-The server holds photos and caches, and no one's work: each request brings the examples that it is about.
+The API's requests bring the examples that they are about. The page's work is a `project`, which the server stores.
 """

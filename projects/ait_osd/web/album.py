@@ -1,64 +1,31 @@
 """The photos on offer: those of one folder, and uploads. A request names one by its id, and never by a path."""
 
-import io
 from collections.abc import AsyncIterable, Iterator
-from contextlib import contextmanager
-from hashlib import sha256
 from itertools import count
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
-from threading import BoundedSemaphore, Lock
-from typing import NamedTuple
+from threading import Lock
 from uuid import uuid4
 
 from starlette.concurrency import run_in_threadpool
 
 from ait_osd.errors import InputError
-from ait_osd.io.files import digest, is_video_file, stamp
-from ait_osd.io.images.pil import image_size, read_preview
+from ait_osd.io.files import checksum, digest, is_video_file, stamp
+from ait_osd.io.images.pil import image_size
 from ait_osd.labelling.sources import walk
-
-_DECODING = BoundedSemaphore(2)  # a picture at the size limit takes gigabytes
-
-
-class NoSuchPhotoError(InputError):
-    pass
-
-
-class Photo(NamedTuple):
-    """Its `id` changes when its file does, so a box or a cached encoding is never applied to other pixels."""
-
-    id: str
-    name: str
-    size: tuple[int, int]
-    path: Path
-    stamp: tuple[int, int]
-
-    @contextmanager
-    def opened(self) -> Iterator[Path]:
-        """Give the path of the file, if that is still the one that was listed."""
-        with _called(self.name, self.path):
-            if stamp(self.path) != self.stamp:
-                raise NoSuchPhotoError(f"{self.name} has changed. Reload the page.")
-            yield self.path
-
-    def preview(self, side: int) -> bytes:
-        """An upright sRGB JPEG without metadata, so that any browser shows what the model sees."""
-        with _DECODING, self.opened() as path:
-            read_preview(path, side).save(jpeg := io.BytesIO(), "JPEG", quality=88)
-        return jpeg.getvalue()
+from .photo import NoSuchPhotoError, Photo, called
 
 
 class Album:
-    """Nothing is written to `folder`. Uploads lie in a temporary one until `close`."""
+    """Nothing is written to `folder`. Uploads and downloads lie in a temporary one until `close`."""
 
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder.resolve() if folder else None
+        self.folder_id = _id(self.folder) if folder else ""
         self.skipped: list[str] = []
         self._photos: dict[str, Photo] = {}
-        self._uploads: dict[str, Photo] = {}
         self._lock = Lock()
-        self._store = TemporaryDirectory(prefix=".ait-osd-uploads-")
+        self._temporary = TemporaryDirectory(prefix=".ait-osd-uploads-")
         self.scan()
 
     def __iter__(self) -> Iterator[Photo]:
@@ -73,31 +40,36 @@ class Album:
         """List the folder again."""
         with self._lock:
             photos, skipped = {}, list[str]()
+            known = {photo.path: photo for photo in self}
             for name, path in self._files(skipped):
                 try:
-                    photo = self._listed(name, path)
+                    photo = self._listed(name, path, known.get(path))
                     photos[photo.id] = photo
                 except InputError as error:
                     skipped.append(str(error))
-            self._photos, self.skipped = _with_uploads(photos, *self._uploads.values()), skipped
+            self._photos, self.skipped = _with_uploads(photos, *(photo for photo in self if photo.is_upload)), skipped
 
-    async def upload(self, name: str, content: AsyncIterable[bytes]) -> Photo:
-        """The same file under the same name gets the same id, also from a later server."""
-        name = name.replace("\\", "/").rpartition("/")[2] or "photo"
-        path, checksum = Path(self._store.name, uuid4().hex), sha256()
+    async def receive(self, name: str, content: AsyncIterable[bytes]) -> Photo:
+        """An upload that is not on offer yet."""
+        path = self.temporary_path()
         try:
-            with _called(name, path):
-                with path.open("wb") as file:
-                    async for chunk in content:
-                        file.write(chunk)
-                        checksum.update(chunk)
-                return await run_in_threadpool(self._admit, _id(name, checksum.hexdigest()), name, path)
+            with called(name, path), path.open("wb") as file:
+                async for chunk in content:
+                    file.write(chunk)
+            return await run_in_threadpool(as_upload, name, path)
         except BaseException:
             path.unlink(missing_ok=True)
             raise
 
+    def add(self, *uploads: Photo) -> None:
+        with self._lock:
+            self._photos = _with_uploads(self._photos, *uploads)
+
+    def temporary_path(self) -> Path:
+        return Path(self._temporary.name, uuid4().hex)
+
     def close(self) -> None:
-        self._store.cleanup()
+        self._temporary.cleanup()
 
     def _files(self, skipped: list[str]) -> Iterator[tuple[str, Path]]:
         if not (top := self.folder):
@@ -108,48 +80,42 @@ class Album:
 
         yield from ((path.relative_to(top).as_posix(), path) for path in walk(top, note))
 
-    def _listed(self, name: str, path: Path) -> Photo:
-        with _called(name, path):
+    def _listed(self, name: str, path: Path, known: Photo | None) -> Photo:
+        with called(name, path):
+            if known and known.is_unchanged():
+                return known
             if is_video_file(path):
                 raise InputError(f"{name} is a video. Search it with ait-osd detect.")
             if not (path.is_file() and path.resolve().is_relative_to(str(self.folder))):
                 raise InputError(f"{name} does not lead to a file inside the folder.")
-            key = _id(name, version := stamp(path))
-            return self._photos.get(key) or Photo(key, name, image_size(path), path, version)
+            return Photo(_id(name, version := stamp(path)), name, image_size(path), path, version)
 
-    def _admit(self, key: str, name: str, path: Path) -> Photo:
-        photo = Photo(key, name, image_size(path), path, stamp(path))
-        photo.preview(64)  # the header of a file that is cut short looks whole
-        with self._lock:
-            if self._uploads.setdefault(key, photo) is photo:
-                self._photos = _with_uploads(self._photos, photo)
-            else:
-                path.unlink()
-            return self._photos[key]
+
+def as_upload(name: str, path: Path) -> Photo:
+    """The same file with the same last part of its name gets the same id, also from a later server."""
+    with called(name, path):
+        content = checksum(path)
+        photo = Photo(_id(PurePosixPath(name).name, content), name, image_size(path), path, stamp(path), content, True)
+    photo.preview(64)  # the header of a file that is cut short looks whole
+    return photo
+
+
+def name_parts(name: str) -> list[str]:
+    """The subfolders and the file's name in what a client calls an upload. None of them leads upwards."""
+    return [part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")] or ["photo"]
 
 
 def _with_uploads(photos: dict[str, Photo], *uploads: Photo) -> dict[str, Photo]:
     """A name that is taken gets a number, since the exports tell images apart by their names."""
     photos, taken = dict(photos), {photo.name for photo in photos.values()}
-    for upload in uploads:
-        name, given, numbers = upload.name, Path(upload.name), count(2)
-        while name in taken:
-            name = f"{given.stem} ({next(numbers)}){given.suffix}"
-        taken.add(name)
-        photos[upload.id] = upload._replace(name=name)
+    for upload in (upload for upload in uploads if upload.id not in photos):
+        given, numbers = PurePosixPath(upload.name), count(2)
+        while upload.name in taken:
+            upload.name = str(given.with_stem(f"{given.stem} ({next(numbers)})"))
+        taken.add(upload.name)
+        photos[upload.id] = upload
     return photos
 
 
 def _id(*values: object) -> str:
     return digest(*values)[:20]
-
-
-@contextmanager
-def _called(name: str, path: Path) -> Iterator[None]:
-    """Let errors speak of a photo by its name, and not of where the server keeps it."""
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"Cannot use {name}: {error.strerror}.") from error
-    except InputError as error:
-        raise type(error)(str(error).replace(str(path), name)) from error

@@ -1,32 +1,38 @@
-"""The routes. docs/serve.md describes them."""
+"""The routes. docs/http_api.md describes them."""
 
 from collections.abc import AsyncIterable, AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import StreamingResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.requests import ClientDisconnect
 
 from ait_osd import __version__
 from ait_osd.errors import InputError
-from ait_osd.io.files import digest
 from ait_osd.io.labels import FORMATS
-from .album import Album, NoSuchPhotoError, Photo
+from .album import Album, name_parts
 from .downloads import labels_file, queries_file
-from .guard import MAX_UPLOAD, UPLOAD_PATH, Access, Guard, refusal
-from .messages import answered, described, line
+from .guard import MAX_UPLOAD, Access, Guard, refusal
+from .messages import answered, described, line, streamed
+from .photo import NoSuchPhotoError, Photo
+from .project.editing import ConflictError
+from .project.project import Project
+from .project.routes import project_routes
+from .project.suggester import Suggester
 from .schema import Search
 from .searcher import Searcher
 
 T = TypeVar("T")
-_LINES = "application/x-ndjson"
+_STATUSES: dict[type, int] = {NoSuchPhotoError: 404, ConflictError: 409}
 
 
-def create_app(album: Album, searcher: Searcher, access: Access) -> FastAPI:
+def create_app(project: Project, searcher: Searcher, access: Access) -> FastAPI:
+    album = project.album
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
@@ -39,6 +45,7 @@ def create_app(album: Album, searcher: Searcher, access: Access) -> FastAPI:
         app.add_exception_handler(kind, _explain)
     app.include_router(_image_routes(album, searcher))
     app.include_router(_search_routes(album, searcher))
+    app.include_router(project_routes(Suggester(project, searcher)))
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app
 
@@ -50,15 +57,18 @@ def _image_routes(album: Album, searcher: Searcher) -> APIRouter:
     def images() -> Response:
         """List the folder again, and the uploads."""
         album.scan()
-        folder = {"name": album.folder.name, "id": digest(album.folder)[:20]} if album.folder else None
+        folder = {"name": album.folder.name, "id": album.folder_id} if album.folder else None
         listing = {"folder": folder, "images": list(map(described, album)), "skipped": album.skipped}
         settings = {"threshold": searcher.finder.model.usual_threshold, "max_upload": MAX_UPLOAD}
         return Response(line(listing | settings), media_type="application/json")
 
-    @router.post(UPLOAD_PATH)
+    @router.post("/api/images")
     async def upload(request: Request, name: Annotated[str, Query(max_length=255)]) -> dict:
         """Add the picture that is the request's body."""
-        return described(await album.upload(name, request.stream()))
+        album.add(photo := await album.receive(name_parts(name)[-1], request.stream()))
+        if album[photo.id] is not photo:
+            photo.path.unlink()
+        return described(album[photo.id])
 
     @router.get("/api/images/{image}")
     def picture(image: str, side: Annotated[int, Query(ge=16, le=8192)] = 2048) -> Response:
@@ -78,14 +88,13 @@ def _search_routes(album: Album, searcher: Searcher) -> APIRouter:
     @router.post("/prepare")
     async def prepare() -> Response:
         """Encode images ahead of a search, with a line of JSON for each."""
-        lines = (line({"image": photo.id}) async for photo in searcher.prepare(list(album)))
-        return StreamingResponse(lines, media_type=_LINES)
+        return streamed({"image": photo.id} async for photo in searcher.prepare(list(album)))
 
     @router.post("/search")
     async def search(search: Search) -> Response:
         """A line of JSON for each image, as soon as it has been searched."""
         answers = searcher.search(chosen(search), await searcher.queries(album, search), search)
-        return StreamingResponse((line(answered(*answer)) async for answer in answers), media_type=_LINES)
+        return streamed(answered(*answer) async for answer in answers)
 
     @router.post("/labels/{format}")
     async def labels(format: str, search: Search, request: Request) -> Response:
@@ -99,7 +108,8 @@ def _search_routes(album: Album, searcher: Searcher) -> APIRouter:
     @router.post("/queries")
     async def queries(search: Search) -> Response:
         """The encoded examples, for `ait-osd detect --query`."""
-        return queries_file(searcher.finder, await searcher.queries(album, search))
+        queries = await searcher.queries(album, search)
+        return queries_file(searcher.finder, [replace(query, threshold=search.threshold) for query in queries])
 
     return router
 
@@ -116,4 +126,4 @@ def _explain(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         return refusal(422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}.")
-    return refusal(404 if isinstance(error, NoSuchPhotoError) else 400, str(error))
+    return refusal(_STATUSES.get(type(error), 400), str(error))

@@ -1,7 +1,7 @@
 """Labels and queries as files, written by the code that writes the command's."""
 
 import shutil
-from collections.abc import AsyncIterable, Iterator, Sequence
+from collections.abc import AsyncIterable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import mkdtemp
@@ -22,7 +22,7 @@ from ait_osd.labelling.output import QUERIES
 from ait_osd.structures.detections import Detections
 from ait_osd.structures.labels import FileLabels, ImageLabels, Labels
 from ait_osd.structures.query import Query
-from .album import Photo
+from .photo import Photo
 
 
 async def labels_file(
@@ -36,18 +36,30 @@ async def labels_file(
     done = (photo for photo in photos if photo.id in found)
     files = [FileLabels(photo.path, photo.name, Records([found[photo.id]], names), photo.stamp) for photo in done]
     with _temporary_folder() as folder:
-        export = Export(Labels(names, files, folder), Ledger(folder))
-        await run_in_threadpool(lambda: export.ledger.prune(write_labels(export, [form])))
-        path = folder / FORMATS[form]
-        response = _sent_once(await run_in_threadpool(_zipped, path) if path.is_dir() else path)
-    response.headers["X-Skipped-Images"] = str(len(photos) - len(export.files()))
+        path, skipped = await run_in_threadpool(write_export, form, names, files, folder)
+    response = sent_once(path)
+    response.headers["X-Skipped-Images"] = str(len(photos) - len(files) + len(skipped))
     return response
+
+
+def file_labels(photo: Photo, images: Iterable[ImageLabels]) -> FileLabels:
+    with photo.opened() as path:
+        return FileLabels(path, photo.name, images, photo.stamp)
+
+
+def write_export(form: str, names: Sequence[str], files: Sequence[FileLabels], folder: Path) -> tuple[Path, dict]:
+    """The one file in `folder` that holds it, and the reason for each photo that is left out, by its name."""
+    export = Export(Labels(names, files, folder), Ledger(folder))
+    export.ledger.prune(write_labels(export, [form]))
+    path, paths = folder / FORMATS[form], {file.name: str(file.path) for file in files}
+    skipped = {name: reason.replace(paths[name], name) for name, reason in export.skipped.items()}
+    return _zipped(path) if path.is_dir() else path, skipped
 
 
 def queries_file(finder: OneShotInferencer, queries: Sequence[Query]) -> FileResponse:
     with _temporary_folder() as folder:
         finder.save_queries(queries, folder / QUERIES)
-        return _sent_once(folder / QUERIES)
+        return sent_once(folder / QUERIES)
 
 
 @contextmanager
@@ -61,7 +73,7 @@ def _temporary_folder() -> Iterator[Path]:
         raise
 
 
-def _sent_once(path: Path) -> FileResponse:
+def sent_once(path: Path) -> FileResponse:
     return FileResponse(path, filename=path.name, background=BackgroundTask(shutil.rmtree, path.parent))
 
 

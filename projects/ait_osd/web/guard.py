@@ -6,12 +6,16 @@ from typing import NamedTuple
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_UPLOAD = 100_000_000
 MAX_JSON = 1_000_000
-UPLOAD_PATH = "/api/images"
+_UPLOAD_PATHS = "/api/images", "/api/project/photos"
+_NO_TOKEN = "This server needs its token. Open the address that it printed when it started."
+_NO_TOKEN_PAGE = f"""<!doctype html><html lang="en"><title>ait-osd</title>
+<meta name="viewport" content="width=device-width"><meta name="color-scheme" content="dark">
+<h1>The token is missing or wrong</h1><p>{_NO_TOKEN}</p></html>"""
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
@@ -69,10 +73,11 @@ class Guard:
             welcome = RedirectResponse("/", 303)
             welcome.set_cookie(cookie, token, httponly=True, samesite="lax")
             return welcome
-        bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
+        bearer = re.sub(r"(?i)^bearer +", "", request.headers.get("authorization", ""))
         if _same(bearer, token) or _same(request.cookies.get(cookie, ""), token):
             return None
-        return refusal(401, "This server needs its token. Open the address that it printed when it started.")
+        is_browser = "text/html" in request.headers.get("accept", "")
+        return HTMLResponse(_NO_TOKEN_PAGE, 401) if is_browser else refusal(401, _NO_TOKEN)
 
 
 def refusal(status: int, message: str) -> Response:
@@ -84,7 +89,7 @@ def _if_too_large(request: Request) -> Response | None:
     """Decided from the headers, before any of the body is read."""
     if "transfer-encoding" in request.headers:
         return refusal(411, "Send the body with a Content-Length.")
-    limit = MAX_UPLOAD if request.scope["path"] == UPLOAD_PATH else MAX_JSON
+    limit = MAX_UPLOAD if request.scope["path"] in _UPLOAD_PATHS else MAX_JSON
     if int(request.headers.get("content-length", 0)) > limit:
         return refusal(413, f"That is larger than the limit of {limit // 10**6} MB.")
     return None

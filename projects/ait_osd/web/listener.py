@@ -14,6 +14,19 @@ from ait_osd.errors import InputError
 from .guard import Access
 
 
+class Server(uvicorn.Server):
+    """When it stops, it hangs up. Streams would otherwise keep it waiting, or be cancelled with a traceback."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        # An access log would hold the token.
+        super().__init__(uvicorn.Config(app, access_log=False, log_level="warning", ws="none"))
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()
+        await super().shutdown(sockets)
+
+
 class Listener(AbstractContextManager):
     """Beyond loopback there is always a token: the one given, or else a random one."""
 
@@ -36,11 +49,6 @@ class Listener(AbstractContextManager):
 
         shown = socket.gethostname() if ip_address(bound).is_unspecified else f"[{host}]" if ":" in host else host
         self.url = f"http://{shown}:{port}/" + (f"?token={token}" if token else "")
-
-    def serve(self, app: ASGIApp) -> None:
-        # An access log would hold the token.
-        config = uvicorn.Config(app, access_log=False, log_level="warning", ws="none", timeout_graceful_shutdown=2)
-        uvicorn.Server(config).run([self.socket])
 
     def __exit__(self, *_: object) -> None:
         self.socket.close()

@@ -9,18 +9,19 @@ from ait_osd.structures.options import SearchOptions
 
 # What XML cannot hold is refused here, so that every export can be written.
 Name = Annotated[str, Field(min_length=1, max_length=100, pattern=r"^[^\x00-\x1f\uFFFE\uFFFF]*$")]
+Corners = Annotated[tuple[FiniteFloat, ...], Field(min_length=4, max_length=4)]
 
 
-class _Strict(BaseModel):
+class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class Example(_Strict):
+class Example(Strict):
     """The (x0, y0, x1, y1) `box` in the image with this id, or all of it."""
 
     name: Name
     image: str
-    box: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat] | None = None
+    box: Corners | None = None
     negative: bool = False
 
 
@@ -30,7 +31,7 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-class Search(create_model("Options", __base__=_Strict, **_OPTIONS)):  # type: ignore[misc]
+class Search(create_model("Options", __base__=Strict, **_OPTIONS)):  # type: ignore[misc]
     """It has the options of `OneShotInferencer.detect`, two with tighter bounds. Without `images`, all are searched."""
 
     examples: list[Example] = Field(max_length=1000)

@@ -114,8 +114,8 @@ def test_the_proposers_sizes_are_its_networks(finder):
         (["--no-cache"], False, 4e9),
     ],
 )
-def test_serve_takes_a_folder_for_the_cache_or_a_number_for_its_memory(options, cache, memory, monkeypatch):
+def test_serve_takes_a_folder_for_the_cache_or_a_number_for_its_memory(options, cache, memory, monkeypatch, tmp_path):
     monkeypatch.setattr("ait_osd.OneShotInferencer", inferencer := Mock())
     monkeypatch.setattr("ait_osd.web.searcher.Searcher", searcher := Mock(side_effect=KeyboardInterrupt))
-    command("serve", "--port", 0, *options)
+    command("serve", "--port", 0, "--project", tmp_path / "project.sqlite", *options)
     assert (inferencer.call_args.args[2], searcher.call_args.args[2]) == (cache, memory)

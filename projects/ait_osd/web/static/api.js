@@ -1,46 +1,39 @@
-// The HTTP API, which docs/serve.md describes.
+// The page's routes, which are under api/project.
+
+/** The server gave no answer at all, so it may or may not have got the request. */
+export class Unreachable extends Error {
+  message = "The server does not answer. Is ait-osd serve running?";
+}
 
 async function call(path, options) {
-  const response = await fetch(`api/${path}`, options).catch((error) => {
-    throw error.name === "AbortError" ? error : new Error("The server does not answer. Is ait-osd serve running?");
+  const response = await fetch(`api/project${path}`, options).catch((error) => {
+    throw error.name === "AbortError" ? error : new Unreachable();
   });
   if (response.ok) return response;
   const { detail } = await response.json().catch(() => ({}));
   throw new Error(detail ?? `The server failed (${response.status}). Its terminal says why.`);
 }
 
-const post = (path, body, signal) =>
+export const get = (path, signal) => call(path, { signal });
+
+export const post = (path, body = {}, signal) =>
   call(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body), signal });
 
-export const listing = async () => (await call("images")).json();
+export const ask = async (path, body, signal) => (await post(path, body, signal)).json();
 
-export const pictureUrl = (image, side) => `api/images/${image}?side=${side}`;
-
-export async function upload(file) {
-  return (await call(`images?${new URLSearchParams({ name: file.name })}`, { method: "POST", body: file })).json();
+export async function upload(name, file) {
+  return (await call(`/photos?${new URLSearchParams({ name })}`, { method: "POST", body: file })).json();
 }
 
-/** Yield each line of JSON as it arrives. */
-export async function* lines(path, body, signal) {
-  const reader = (await post(path, body, signal)).body.pipeThrough(new TextDecoderStream()).getReader();
+export const pictureUrl = (photo, side) => `api/images/${photo.id}?side=${side}`;
+
+/** Yield each line of JSON in a response as it arrives. */
+export async function* lines(response) {
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
   for (let chunk; !(chunk = await reader.read()).done; ) {
     const whole = (rest + chunk.value).split("\n");
     rest = whole.pop();
-    for (const line of whole) {
-      signal.throwIfAborted();
-      yield JSON.parse(line);
-    }
+    for (const line of whole) yield JSON.parse(line);
   }
-}
-
-/** Save the answer as a file. Returns how many images had to be left out of it. */
-export async function download(path, body, signal) {
-  const response = await post(path, body, signal);
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(await response.blob());
-  link.download = response.headers.get("Content-Disposition").match(/filename="(.+)"/)[1];
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-  return Number(response.headers.get("X-Skipped-Images"));
 }

@@ -1,76 +1,50 @@
-// Puts the page together. Controls change the work, the results follow the work, and the views draw both.
+// Puts the page together. Commands and gestures change the project, and the views draw it.
 
-import * as api from "./api.js";
-import { $, counted, element, tell, whenChanged } from "./dom.js";
-import { enableDownloads, enableUploads } from "./files.js";
+import { enableCommands } from "./commands.js";
+import { $ } from "./dom.js";
+import { downloads } from "./downloads.js";
+import { Editor } from "./editor.js";
 import { gallery } from "./gallery.js";
+import { enableGestures } from "./gestures.js";
+import { masks } from "./masks.js";
 import { names } from "./names.js";
-import { Results } from "./results.js";
+import { Navigation } from "./navigation.js";
+import { options } from "./options.js";
+import { progress, rescan } from "./progress.js";
+import { Project } from "./project.js";
+import { takeOver } from "./takeover.js";
+import { enableUploads } from "./uploads.js";
 import { viewer } from "./viewer.js";
-import { Work } from "./work.js";
+import { Zoom } from "./zoom.js";
 
-function controls(work, results, usualThreshold) {
-  const slider = $("#threshold");
-  slider.oninput = () => ($("#threshold-value").value = slider.valueAsNumber.toFixed(2));
-  slider.onchange = () => work.set({ threshold: slider.valueAsNumber });
-  $("#automatic").onclick = () => work.set({ threshold: null });
-  $("#masks").onchange = () => work.set({ masks: $("#masks").checked });
-  $("#undo").onclick = () => work.undo();
-  $("#redo").onclick = () => work.redo();
-  addEventListener("keydown", (event) => {
-    if (!(event.ctrlKey || event.metaKey) || event.key.toLowerCase() !== "z" || event.target.type === "text") return;
-    event.preventDefault();
-    work[event.shiftKey ? "redo" : "undo"]();
-  });
+const project = new Project();
+const page = { project, navigation: new Navigation(project), editor: new Editor(project), zoom: new Zoom() };
+const views = [viewer, masks, gallery, names, progress, options, downloads].map((view) => view(page));
+let hasStarted = false;
 
-  const showThreshold = whenChanged((threshold) => {
-    slider.value = threshold ?? 0.5;
-    $("#threshold-value").value = threshold?.toFixed(2) ?? "auto";
-  });
-  return () => {
-    showThreshold(work.threshold ?? usualThreshold);
-    $("#automatic").disabled = work.threshold === null;
-    $("#masks").checked = work.masks;
-    $("#undo").disabled = !work.past.length;
-    $("#redo").disabled = !work.future.length;
-    $("#labels").disabled = $("#queries").disabled = !results.search.examples.length;
-  };
+function draw() {
+  const { failure, isSaved, state } = project;
+  $("#offline").hidden = !failure;
+  $("#offline").textContent = `${failure?.message} ${isSaved ? "Trying again…" : "Your last changes are not saved yet: keep this tab open."}`;
+  if (!state) return;
+  if (!hasStarted) start();
+  page.editor.show(page.navigation.photo);
+  for (const view of views) view();
+  $("#folder").textContent = state.folder;
+  $("#undo").disabled = !state.can_undo && !project.isBehind;
+  $("#redo").disabled = !state.can_redo;
 }
 
-function notices(results, unlisted) {
-  const showSkipped = whenChanged((reasons) => {
-    $("#skipped").hidden = !reasons.length;
-    $("#skipped summary").textContent = `${counted(reasons.length, "file")} left out`;
-    $("#skipped ul").replaceChildren(...reasons.map((reason) => element("li", {}, reason)));
-  });
-  return () => {
-    const { running, segmenting, reached, images, answers, search } = results;
-    const progress = `${search.examples.length ? "Searching" : "Reading"} ${reached.size} of ${images.size}…`;
-    $("#status").textContent = running ? progress : segmenting ? "Making masks…" : counted(images.size, "photo");
-    $("#status").ariaBusy = running || segmenting;
-    showSkipped([...unlisted, ...[...answers.values()].flatMap(({ error }) => error ?? [])]);
-  };
+function start() {
+  hasStarted = true;
+  enableCommands(page, draw);
+  enableGestures(page);
+  enableUploads(page);
+  $("#viewport").focus({ preventScroll: true });
+  rescan().then(() => takeOver(page));
 }
 
-async function start() {
-  const { folder, images, skipped, threshold, max_upload } = await api.listing();
-  const work = new Work(folder);
-  const results = new Results(work, images);
-  $("#folder").textContent = folder?.name ?? "";
-  enableUploads(work, results, max_upload);
-  enableDownloads(work, results);
-
-  const views = [viewer, gallery, names].map((view) => view(work, results));
-  views.push(controls(work, results, threshold), notices(results, skipped));
-  const draw = () => views.forEach((view) => view());
-  draw();
-  work.addEventListener("change", draw);
-  // Answers come by the hundred, and drawing each one would take processor time from the model.
-  let timer = null;
-  results.addEventListener("change", () => {
-    timer ??= setTimeout(() => ((timer = null), draw()), results.running ? 150 : 0);
-  });
-}
-
-$("#message button").onclick = () => tell("");
-start().catch((error) => tell(error.message));
+for (const source of [project, page.navigation, page.editor]) source.addEventListener("change", draw);
+$("#viewport").onpointerleave = draw;
+addEventListener("beforeunload", (event) => project.isSaved || event.preventDefault());
+project.follow();

@@ -1,76 +1,103 @@
-// The list of names, each with its count and its examples.
+// The list of names, each with its count and some of the boxes that the user gave it.
 
-import { pictureUrl } from "./api.js";
-import { $, arrange, coloured, counted, element, shape, tell, whenChanged } from "./dom.js";
+import { isObject } from "./boxes.js";
+import { crop } from "./crop.js";
+import { $, arrange, coloured, confirmed, counted, element, tell, whenChanged } from "./dom.js";
+import { newId } from "./project.js";
+import { review } from "./review.js";
 
-export function names(work, results) {
-  $("#add-name").onclick = () => {
-    work.addName();
-    const field = $("#names li:last-child [type=text]");
-    field.focus();
-    field.select();
-  };
+const EXAMPLES_SHOWN = 5;
 
-  // A row outlives changes to its name and examples, so that a click which ends the typing still lands.
-  const rows = [];
-
-  function draw() {
-    const items = work.names.map((entry, index) => {
-      const { item, show } = (rows[index] ??= row(work, results, index));
-      show(entry);
-      return item;
-    });
-    arrange($("#names"), items);
-  }
-  return draw;
+export function addName({ project, editor }) {
+  const { names } = project.state;
+  let number = names.length + 1;
+  while (names.some(({ name }) => name === `object ${number}`)) number++;
+  const entry = { id: newId(), name: `object ${number}` };
+  project.send("/names", entry, { state: { names: [...names, { ...entry, colour: "gray" }] } });
+  editor.chooseName(entry.id);
+  typeName();
 }
 
-function row(work, results, index) {
-  const choose = () => work.active === index || work.set({ active: index });
-  const radio = element("input", { type: "radio", name: "active", ariaLabel: "Draw boxes for this name" });
-  const field = element("input", { type: "text", maxLength: 100, ariaLabel: "Name", spellcheck: false });
-  const remove = element("button", { className: "quiet", title: "Remove this name and its examples" }, "×");
-  const [count, chips] = [element("div", { className: "count" }), element("div", { className: "chips" })];
-  const item = element("li", {}, element("div", { className: "row" }, radio, field, remove), count, chips);
+export function typeName() {
+  const field = $("#names li:has(:checked) [type=text]");
+  field.focus();
+  field.select();
+}
 
-  radio.onchange = field.onfocus = choose;
-  remove.onclick = () => work.removeName(index);
-  field.addEventListener("keydown", ({ key }) => key === "Enter" && field.blur());
-  field.onchange = () => {
-    const [before, name] = [work.names[index].name, field.value.replace(/[\s\p{Cc}]+/gu, " ").trim()];
-    if (name !== before && work.named(name)) tell(`The name “${name}” is taken.`);
-    else if (name && name !== before) work.rename(index, name);
-    field.value = work.names[index].name;
+export function names(page) {
+  // A row outlives changes to its name, so that a click which ends the typing still lands.
+  let rows = new Map();
+  return () => {
+    const [{ names }, tallies] = [page.project.state, tally(page.project)];
+    rows = new Map(names.map(({ id }) => [id, rows.get(id) ?? row(page, id)]));
+    names.forEach((entry, index) => rows.get(entry.id).show(entry, index, tallies.get(entry.id)));
+    arrange($("#names"), [...rows.values()].map(({ item }) => item));
   };
+}
+
+/** For each name: how many boxes it has, in how many photos, and its first examples. */
+function tally({ state, photos }) {
+  const tallies = new Map(state.names.map(({ id }) => [id, { boxes: 0, photos: 0, examples: [] }]));
+  for (const { id, name, width, height, boxes } of photos) {
+    for (const box of boxes) {
+      const own = isObject(box) && tallies.get(box.name);
+      if (!own) continue;
+      [own.boxes, own.photos, own.last] = [own.boxes + 1, own.photos + (own.last !== id), id];
+      const isWanted = box.kind === "given" && own.examples.length < EXAMPLES_SHOWN;
+      if (isWanted) own.examples.push({ photo: { id, name, width, height }, box });
+    }
+  }
+  return tallies;
+}
+
+function row({ project, editor, navigation }, id) {
+  const radio = element("input", { type: "radio", name: "chosen", ariaLabel: "Draw boxes for this name" });
+  const field = element("input", { type: "text", maxLength: 100, ariaLabel: "Name", spellcheck: false });
+  const [key, count, chips] = [element("kbd"), element("span", { className: "count" }), element("div", { className: "chips" })];
+  const remove = element("button", { className: "quiet", title: "Remove this name and its boxes" }, "×");
+  const grid = element("button", { className: "quiet", title: "Reject many of its suggestions at once (G)" }, "Review");
+  const line = (...children) => element("div", { className: "row" }, ...children);
+  const item = element("li", {}, line(radio, field, key, remove), line(count, grid), chips);
+
+  radio.onchange = field.onfocus = () => editor.chooseName(id);
+  grid.onclick = () => review(project, project.named(id));
+  remove.onclick = async () => {
+    const question = `Remove “${project.named(id).name}” and all its boxes, in done photos too? Undo brings them back.`;
+    if (await confirmed(question, "Remove")) project.send(`/names/${id}/remove`, {}, { once: true });
+  };
+  field.onkeydown = (event) => {
+    if (event.key === "Escape") field.value = project.named(id).name;
+    if (["Enter", "Escape"].includes(event.key) && !event.isComposing) $("#viewport").focus();
+  };
+  field.onblur = () => {
+    const [{ names }, name] = [project.state, field.value.replace(/[\s\p{Cc}]+/gu, " ").trim()];
+    const [own, holder] = [project.named(id), names.find((entry) => entry.name === name)];
+    if (!own) return;
+    if (holder && holder !== own) tell(`The name “${name}” is taken.`);
+    if (holder || !name) return void (field.value = own.name);
+    project.send("/names", { id, name }, { state: { names: names.with(names.indexOf(own), { ...own, name }) } });
+  };
+
+  function chip({ photo, box }) {
+    const button = element("button", { title: `Show it in ${photo.name}` }, crop(photo, box.box, 40));
+    button.onclick = () => {
+      navigation.open(photo.id);
+      editor.select(box);
+      $("#viewport").focus();
+    };
+    return button;
+  }
 
   const showName = whenChanged((name) => (field.value = name));
-  const showChips = whenChanged((examples) => {
-    const removal = (number) => () => work.removeExample(work.names[index].name, number);
-    chips.replaceChildren(...examples.map((example, number) => chip(example, removal(number))));
-  });
+  const showChips = whenChanged((examples) => chips.replaceChildren(...examples.map(chip)));
 
-  function show({ name, colour, examples }) {
+  function show({ name, colour }, index, { boxes, photos, examples }) {
     coloured(item, colour);
-    radio.checked = work.active === index;
+    radio.checked = editor.name.id === id;
     showName(name);
-    showChips(examples.map((example) => ({ ...example, image: results.images.get(example.image) })));
-    const own = (image) => results.matchesIn(image).filter((match) => match.name === name).length;
-    const counts = [...results.answers.keys()].map(own).filter(Boolean);
-    const total = counted(counts.reduce((sum, number) => sum + number, 0), "match", "matches");
-    const hasExample = examples.some(({ negative }) => !negative);
-    count.textContent = hasExample ? `${total} in ${counted(counts.length, "photo")}` : "No example yet";
+    showChips(examples);
+    [key.textContent, key.hidden, grid.hidden] = [index + 1, index > 8, !boxes];
+    count.textContent = boxes ? `${counted(boxes, "box", "boxes")} in ${counted(photos, "photo")}` : "No box yet";
   }
   return { item, show };
-}
-
-function chip({ image, box: [x0, y0, x1, y1], negative }, onclick) {
-  if (!image) {
-    const title = "This example is not in use, because its photo has changed or is gone. Click to remove it.";
-    return element("button", { className: "missing", title, onclick }, "?");
-  }
-  const title = `Remove this ${negative ? "negative " : ""}example from ${image.name}`;
-  const size = { width: image.width, height: image.height, preserveAspectRatio: "none" };
-  const picture = shape("image", { href: pictureUrl(image.id, 1024), ...size });
-  const crop = shape("svg", { viewBox: [x0, y0, x1 - x0, y1 - y0], preserveAspectRatio: "xMidYMid slice" }, picture);
-  return element("button", { className: negative ? "negative" : "", title, onclick }, crop);
 }
