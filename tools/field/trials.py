@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 from typing import NamedTuple
 
@@ -13,10 +14,9 @@ from ait_osd import Detections, OneShotInferencer
 from ait_osd.evaluation.scoring import Comparison, Score, score
 from ait_osd.io.images.tensors import read_image
 from ait_osd.io.labels import names_with_objects
-from ait_osd.labelling.evaluating import compare
-from ait_osd.structures.options import SearchOptions
+from ait_osd.labelling.evaluating import LOWEST_SCORE
 from ait_osd.structures.query import Patch, Query
-from .sets import FieldSet
+from .sets import FieldSet, truth_of
 
 PEER = "peer"
 IMAGES = {"images_1": 1, "images_3": 3, "images_8": 8}
@@ -28,7 +28,7 @@ TITLES = {
     "images_3": "3 images",
     "images_8": "8 images",
 }
-_MAX_DETECTIONS = 1000  # far more than any image has objects
+MAX_DETECTIONS = 1000  # far more than any image has objects
 
 
 class _Search(NamedTuple):
@@ -47,11 +47,10 @@ def run_trials(finder: OneShotInferencer, data: FieldSet, trials: Sequence[str])
     for file in tqdm(data.test, unit="image", leave=False, disable=None):
         image = finder.encode_image(file.path, tile)
         for search, results in zip(searches, comparisons, strict=True):
-            options = SearchOptions(multi_label=bool(search.classes), max_detections=_MAX_DETECTIONS)
-            result = compare(finder, image, file, search.queries, options)
-            results.append(
-                result._replace(truth=_per_query(result.truth, search.classes)) if search.classes else result
-            )
+            detect = partial(finder.detect, image, search.queries, max_detections=MAX_DETECTIONS)
+            truth = _per_query(truth_of(file), search.classes) if search.classes else truth_of(file)
+            reported = detect(multi_label=bool(search.classes))
+            results.append(Comparison(truth, reported, detect(threshold=LOWEST_SCORE, multi_label=True)))
 
     draws: dict[str, dict[str, list[Score]]] = {trial: defaultdict(list) for trial in trials}
     for search, results in zip(searches, comparisons, strict=True):
