@@ -85,6 +85,20 @@ def test_boxes_and_masks_are_those_of_the_cpu(model, detr_with_masks, cuda, tmp_
     assert on_gpu.detect(encoded, given, masks=True).boxes[0].tolist() == [80, 5, 210, 155]
 
 
+def test_learning_and_corrections_give_what_they_give_on_the_cpu(cuda, tmp_path):
+    write_voc(tmp_path, "all", LAYOUTS[:2])
+    picture, boxes = scene(LAYOUTS[0], 30)
+    results = []
+    for finder in (OneShotInferencer(device="cpu"), OneShotInferencer()):
+        queries = [*finder.learn(tmp_path), finder.encode(thing("cup"), name="bottle")]
+        queries += [finder.encode(PHOTO, (80, 5, 210, 155), "person", negative=True)]
+        queries += [finder.encode(thing(name), name="cat") for name in ("cat", "cat", "motorcycle")]
+        found = finder.detect(picture, queries)
+        results.append((sorted(found.names), finder.doubts(queries)))
+        assert box_iou(torch.tensor(boxes), torch.tensor(found.boxes)).amax(1).min() > 0.5
+    assert results[0] == results[1]
+
+
 def test_ait_finds_the_same_as_on_the_cpu_and_searches_tiles(checkpoint, cuda):
     picture, boxes = scene(LAYOUTS[0], 30)
     crop = read_image(picture.crop(boxes[0]))

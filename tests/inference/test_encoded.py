@@ -41,7 +41,7 @@ def test_a_search_uses_the_tiles_that_the_image_was_encoded_with_unless_given_ot
 
 def test_only_other_examples_are_matched_again(finder):
     red, blue = (finder.encode(swatch(colour), name="thing") for colour in (RED, BLUE))
-    encoded = finder.encode_image(painted((400, 300), CROWD[:3], [RED, RED, BLUE]))
+    encoded = finder.encode_image(painted((400, 300), CROWD[:3], [RED, RED, BLUE]), tile=0)
     finder.model.match = Mock(wraps=finder.model.match)
     calls = (red, 0.95), (red, 0.5), (red, None), (blue, None)
     assert [len(finder.detect(encoded, query, threshold)) for query, threshold in calls] == [0, 2, 2, 1]

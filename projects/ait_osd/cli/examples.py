@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -79,7 +80,7 @@ class Examples:
         self.files += [*args.examples, *(file.path for labels in self._labels for file in labels.files)]
 
     def encode(self, finder: "OneShotInferencer", tile: int | None) -> list["Query"]:
-        queries = [query for labels in self._labels for query in finder.learn(labels, tile)]
+        queries = finder.learn(self._labels, tile)
         for example in self._positives:
             if example.is_saved:
                 saved = finder.load_queries(example.path)
@@ -89,6 +90,8 @@ class Examples:
         for example in self._negatives:
             negative = finder.encode(example.path, example.box, negative=True)
             queries += [replace(negative, name=name) for name in example.names_among(self.origins)]
+        for doubt in finder.doubts(queries):
+            print(doubt, file=sys.stderr)
         return queries
 
 

@@ -18,6 +18,7 @@ from ait_osd.errors import InputError
 from ait_osd.io.cache import open_cache
 from ait_osd.io.files import digest, path_digest
 from ait_osd.io.images.tensors import ImageSource, read_image
+from ait_osd.io.labels.readers.any_format import read_labels
 from ait_osd.io.saved_queries import Encoder, read_queries, write_queries
 from ait_osd.models.base import OneShotDetector
 from ait_osd.models.checkpoint import load_model
@@ -27,6 +28,7 @@ from ait_osd.structures.detections import Detections
 from ait_osd.structures.labels import Labels
 from ait_osd.structures.options import SearchOptions
 from ait_osd.structures.query import Origin, Queries, Query, merge_by_name
+from .doubts import doubts
 from .encoded import EncodedImage
 from .given import further_objects, given_boxes, is_fully_labelled
 from .learning import learn
@@ -104,9 +106,18 @@ class OneShotInferencer:
         return encoded
 
     @torch.no_grad()
-    def learn(self, labels: Labels, tile: int | None = None) -> list[Query]:
-        """One query for each name in fully labelled images. Give `detect` the same `tile`."""
-        return learn(self, labels, tile)
+    def learn(self, labels: Labels | str | PathLike | Sequence[Labels], tile: int | None = None) -> list[Query]:
+        """One query for each name in fully labelled images. Give `detect` the same `tile`.
+
+        `labels` may be a COCO file, a YOLO `data.yaml` or a VOC folder, what `read_labels` made of one, or several.
+        """
+        labels = read_labels(labels) if isinstance(labels, str | PathLike) else labels
+        return learn(self.model, self._open_to_keep, [labels] if isinstance(labels, Labels) else labels, tile)
+
+    @torch.no_grad()
+    def doubts(self, queries: Queries) -> list[str]:
+        """A sentence for each example that seems to show no object, or something else than its name's others."""
+        return list(doubts(self.model, [queries] if isinstance(queries, Query) else list(queries)))
 
     def save_queries(self, queries: Queries, path: str | PathLike) -> None:
         """Write encoded queries to a `.safetensors` file, for `load_queries` and the command's `--query`."""
@@ -153,6 +164,12 @@ class OneShotInferencer:
             truncated=tuple(merged[label].name for label in np.unique(labels[cut])),
             load_image=image.without_views().read_pil,
         )
+
+    def _open_to_keep(self, path: Path) -> EncodedImage:
+        image = self.open_image(path)
+        image.encoder = self.identity
+        image.keep_path_only(path)
+        return image
 
     def check(self, queries: Queries, masks: bool) -> list[Query]:
         """Raise if the model cannot answer these queries. Otherwise return one for each name."""

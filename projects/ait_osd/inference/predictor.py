@@ -1,4 +1,4 @@
-"""Searching one image of any size: in tiles if it is large, and more closely wherever it is crowded."""
+"""Searching one image of any size: in tiles if it is large, and more closely for crowds and small objects."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -15,14 +15,17 @@ from torchvision.transforms.v2.functional import resize
 from ait_osd.models.base import OneShotDetector
 from ait_osd.models.cached_encoder import CachedEncoder
 from ait_osd.models.utils import fitted_size
+from ait_osd.structures.boxes import box_overlaps
 from ait_osd.structures.query import Patch, Query
 from .encoded import EncodedImage, EncodedWindow
 from .overlaps import merge_windows
+from .scales import expected_side
 from .tiling import Window, automatic_tile, pyramid, quarters
 
 _SEAM = 0.02  # a box that comes this near to a cut, as a share of the tile, may go on beyond it
 _LARGEST_VIEW = 2.5  # times the model's input: a window's pixels are scaled down to that, which bounds its masks
 _SMALLEST_SHARE = 1 / 32  # of a window's side: a smaller object spans too few cells of a mask head's logits
+_SMALL_OBJECT = 1 / 20  # of a window's side: smaller objects often lack a proposal, so its quarters are searched too
 _SMALL_EXAMPLE = 1 / 12  # of a window's side: a smaller example that has no proposal may get one in a closer window
 
 
@@ -32,6 +35,7 @@ class TiledPredictor:
     def __init__(self, model: OneShotDetector, image: EncodedImage, tile: int | None) -> None:
         self.model, self._image, self._may_split = model, image, tile != 0
         self._windows = pyramid(*image.size, automatic_tile(*image.size, model.input_size) if tile is None else tile)
+        self._closest = {index for index, each in enumerate(self._windows) if _side(each) == _side(self._windows[-1])}
 
     def encode(self) -> None:
         """Read the windows that every search needs."""
@@ -41,20 +45,28 @@ class TiledPredictor:
     def match(self, queries: Sequence[Query], thresholds: Sequence[float | None]) -> list[InstanceData]:
         """Each query's matches above its threshold, best first, in the image's pixels and with their `window`."""
         parts: list[list[InstanceData]] = [[] for _ in queries]
+        sides = [expected_side(query, self._image.size) for query in queries]
         pending = deque((index, list(range(len(queries)))) for index in range(len(self._windows)))
         while pending:
             index, asked = pending.popleft()
-            view, crowded = self._view(index), []
+            view, closer = self._view(index), []
             for label, found in zip(asked, view.match(self.model, [queries[i] for i in asked]), strict=True):
-                if self._is_crowded(found):
-                    crowded.append(label)
+                if self._is_crowded(found) or self._is_too_far(index, sides[label]):
+                    closer.append(label)
                 found = found[found.accepted if thresholds[label] is None else found.scores >= thresholds[label]]
                 parts[label].append(self._in_image(found, view, index))
-            if crowded and self._may_split and self._has_more_detail(view.window):
-                for window in quarters(view.window):
-                    pending.append((len(self._windows), crowded))
-                    self._windows.append(window)
+            if closer:
+                pending.extend((part, closer) for part in self._split(view.window))
         return list(map(_merged, parts))
+
+    def views_for(self, query: Query, objects: np.ndarray) -> Iterator[EncodedWindow]:
+        """Those that a search for `query` reads, if it finds these objects."""
+        side, pending = expected_side(query, self._image.size), deque(range(len(self._windows)))
+        while pending:
+            yield (view := self._view(index := pending.popleft()))
+            _, shown, _ = box_overlaps(objects, np.array(view.window))
+            if (shown > 0.5).sum() >= self.model.capacity or self._is_too_far(index, side):
+                pending.extend(self._split(view.window))
 
     def window_for(self, box: np.ndarray) -> int:
         """The index of the smallest window that holds `box` whole. A box that is tiny even there gets a closer one."""
@@ -107,6 +119,17 @@ class TiledPredictor:
     def _has_more_detail(self, window: Window) -> bool:
         """Whether the model could see more in its quarters."""
         return _side(window) > self.model.input_size / 3
+
+    def _split(self, window: Window) -> range:
+        """Add its quarters, if the model could see more in them. Returns their indices."""
+        start = len(self._windows)
+        if self._may_split and self._has_more_detail(window):
+            self._windows += quarters(window)
+        return range(start, len(self._windows))
+
+    def _is_too_far(self, index: int, side: float) -> bool:
+        """Whether this is one of the pyramid's closest windows, and objects of that `side` are small even there."""
+        return index in self._closest and side < _SMALL_OBJECT * _side(self._windows[index])
 
     def _is_crowded(self, found: InstanceData) -> bool:
         """In a crowd each object is doubtful, but calibrated scores still add up to about their number."""

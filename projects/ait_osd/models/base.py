@@ -1,8 +1,8 @@
 """What evaluation, the inferencer and the command know of a detector."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 from mmengine.model import is_model_wrapper
 from mmengine.structures import InstanceData
@@ -11,6 +11,16 @@ from torch import Tensor
 from ait_osd.errors import InputError
 from ait_osd.structures.query import Patch, Query
 from .utils import pretrained_weights
+
+
+class LabelledWindow(NamedTuple):
+    """An encoded image or tile, with all the objects of one name that it shows. A fold is left out as a whole."""
+
+    target: Any
+    boxes: Tensor  # (N, 4) in its pixels
+    ignored: Tensor  # (N,), True where a detection is neither right nor wrong
+    folds: Tensor  # (N,)
+    fold: int  # its own, if it has no objects
 
 
 class OneShotDetector(ABC):
@@ -67,6 +77,17 @@ class OneShotDetector(ABC):
         Each result holds, best first: `bboxes` (N, 4) as (x0, y0, x1, y1) in the original image's pixels,
         `scores` (N,) in [0, 1], and `accepted` (N,), the detector's own decision on which of them are matches.
         """
+
+    def learn(self, query: Query, folds: Sequence[int], windows: Iterable[LabelledWindow]) -> Query:
+        """Add what labelled windows teach to `query`, whose examples are some of their objects, from these `folds`."""
+        return query
+
+    def doubts(self, examples: Sequence[Tensor], boxed: Sequence[bool]) -> list[str | None]:
+        """What seems wrong with each of one name's examples, as the rest of a sentence about it.
+
+        An example is `boxed` if it was given as a part of its picture.
+        """
+        return [None] * len(examples)
 
     def with_image(self, target: Any, image: Tensor | None) -> Any:
         """`target` with `image` in place of any pixels that it holds for `segment` alone.

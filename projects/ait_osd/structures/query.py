@@ -36,6 +36,10 @@ class Origin(NamedTuple):
     complete: bool = False  # no example, but the fact that the picture holds no others than the given boxes
     ignored: bool = False  # a box that was marked as a crowd or as difficult, and teaches nothing
 
+    @property
+    def is_positive(self) -> bool:
+        return not (self.negative or self.complete or self.ignored)
+
 
 @dataclass(frozen=True, eq=False)
 class Query:

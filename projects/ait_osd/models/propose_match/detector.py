@@ -1,6 +1,6 @@
 """The propose-and-match detector: the image is read without the query, which then only picks among proposals."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from inspect import signature
 from typing import Any
@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from ait_osd.errors import InputError
 from ait_osd.io.files import digest
-from ait_osd.models.base import OneShotDetector
+from ait_osd.models.base import LabelledWindow, OneShotDetector
 from ait_osd.models.checkpoint import load_trained
 from ait_osd.models.utils import fingerprint, pretrained_weights
 from ait_osd.registry import MODELS
@@ -116,15 +116,22 @@ class ProposeAndMatch(BaseModel, OneShotDetector):
         else:
             answers = [self.matcher.match(target.proposals, target.embeddings, query) for query in queries]
         results = []
-        for scores, accepted in answers:
+        for scores, accepted, *moved in answers:
+            boxes = moved[0] if moved else target.proposals.boxes
             order = scores.argsort(descending=True, stable=True)
             if self.calibrated:  # a probability of 0 rules a proposal out
                 order = order[: int(scores.count_nonzero())]
-            found = InstanceData(bboxes=target.proposals.boxes[order], scores=scores[order], accepted=accepted[order])
+            found = InstanceData(bboxes=boxes[order], scores=scores[order], accepted=accepted[order])
             if not self._is_promptable:
                 found.proposal = order
             results.append(found)
         return results
+
+    def learn(self, query: Query, folds: Sequence[int], windows: Iterable[LabelledWindow]) -> Query:
+        return self.matcher.learn(query, folds, list(windows)) if hasattr(self.matcher, "learn") else query
+
+    def doubts(self, examples: Sequence[Tensor], boxed: Sequence[bool]) -> list[str | None]:
+        return getattr(self.matcher, "doubts", super().doubts)(examples, boxed)
 
     def with_image(self, target: Target, image: Tensor | None) -> Target:
         if getattr(self.matcher, "needs_image", True):

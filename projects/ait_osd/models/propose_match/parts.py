@@ -67,10 +67,11 @@ class Matcher(Protocol):
     """It may also state its `threshold`, that it is `calibrated`, and `needs_image = False`.
 
     One that shares work among queries can add `match_all(proposals, embeddings, queries)`, which lists the results.
+    It may have a detector's `learn` and `doubts` too.
     """
 
-    def match(self, proposals: Proposals, embeddings: Tensor, query: Query) -> tuple[Tensor, Tensor]:
-        """Each proposal's score in [0, 1], and whether it is a match. Both are (N,)."""
+    def match(self, proposals: Proposals, embeddings: Tensor, query: Query) -> tuple[Tensor, ...]:
+        """Each proposal's score in [0, 1] and whether it is a match, both (N,). Corrected boxes (N, 4) may follow."""
 
 
 @runtime_checkable

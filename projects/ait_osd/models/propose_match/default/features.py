@@ -23,7 +23,7 @@ NUM_RELATIONS = 6
 _NAME_LOGIT_SCALE = 40  # from the cosine to a name to its logit
 _MAX_LOG_SIZE = 5  # beyond about 150 pixels, an example shows no more detail
 _MAX_LOG_ASPECT_GAP = 3
-_MAX_COUNT = 8  # more examples than this make a query no surer
+MAX_COUNT = 8  # more examples than this make a query no surer
 _BORDER = 0.01  # a box this near to the image's edge may be cut off
 
 
@@ -103,7 +103,7 @@ class ProposalFeatures(RegionFeatures):
         """(Q, N, NUM_FEATURES) for Q queries, each given as its packed examples."""
         counts = [len(examples) for examples in queries]
         examples = RegionFeatures(torch.cat(list(queries)), self._vocabulary)
-        weights, agreement = _example_weights(examples, counts)
+        weights, agreement = example_weights(examples, counts)
         means = (weights[:, None] @ pad_sequence(list(queries), batch_first=True))[:, 0]
         prototypes = RegionFeatures(means, self._vocabulary)
 
@@ -111,7 +111,7 @@ class ProposalFeatures(RegionFeatures):
         centred = to_prototype - to_prototype.mean(1, keepdim=True)
         channels = (values.unbind(-1) for values in to_examples)
         nearest = torch.stack([(names + dino).max(0).indices for _, names, _, dino, *_ in channels])
-        log_count = agreement.new_tensor(counts).clamp(max=_MAX_COUNT).log()[:, None, None]
+        log_count = agreement.new_tensor(counts).clamp(max=MAX_COUNT).log()[:, None, None]
         features = {
             "similarity_to_prototype": to_prototype,
             "similarity_to_nearest_example": torch.stack([values.amax(0) for values in to_examples]),
@@ -134,7 +134,7 @@ class ProposalFeatures(RegionFeatures):
         return torch.stack([*box_overlaps(boxes[:, None], boxes), *(values @ values.T for values in vectors)], -1)
 
 
-def _example_weights(examples: RegionFeatures, counts: Sequence[int]) -> tuple[Tensor, Tensor]:
+def example_weights(examples: RegionFeatures, counts: Sequence[int]) -> tuple[Tensor, Tensor]:
     """Weigh each query's examples by their similarity to its others, so that a wrong one hardly counts.
 
     Returns the weights (Q, most examples), which sum to 1, and each query's mean similarity (Q,), 0 for one example.

@@ -1,18 +1,21 @@
 """The trained part of the default model: from class-blind features to the probability that a proposal is a match."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.resources import files
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from ait_osd.errors import InputError
+from ait_osd.models.base import LabelledWindow
 from ait_osd.models.propose_match.parts import Proposals
 from ait_osd.models.utils import full_precision, load_weights, read_weights
 from ait_osd.registry import MODELS
 from ait_osd.structures.query import Query
 from .descriptors import Descriptors
+from .doubts import doubts
 from .features import (
     NUM_ATTRIBUTES,
     NUM_FEATURES,
@@ -21,11 +24,13 @@ from .features import (
     ProposalFeatures,
     RegionFeatures,
 )
+from .learning.classifier import Prior
+from .learning.fitting import fit
 from .loss import Episode, matcher_losses
+from .scoring import Scorer
 from .vocabulary import Vocabulary
 
 SHIPPED = files("ait_osd.models.propose_match.default") / "matcher.safetensors"
-_QUERIES_AT_ONCE = 32
 
 
 class MatcherOutput(NamedTuple):
@@ -36,6 +41,10 @@ class MatcherOutput(NamedTuple):
     listed: Tensor  # (Q, K), False for padding
     logits: Tensor  # (Q, K)
     overlaps: Tensor  # (Q, K, K) IoU
+
+    def spread(self, values: Tensor) -> Tensor:
+        """From (Q, K) to (Q, N), with 0 for the proposals that are not listed."""
+        return torch.zeros_like(self.coarse_logits).scatter_(1, self.shortlist, values * self.listed)
 
 
 @MODELS.register_module()
@@ -128,32 +137,44 @@ class LearnedMatcher(nn.Module):
         with full_precision(self.vocabulary.names):  # the features' exponentials overflow fp16
             return matcher_losses(self, episode)
 
-    def match(self, proposals: Proposals, embeddings: Tensor, query: Query) -> tuple[Tensor, Tensor]:
+    def match(self, proposals: Proposals, embeddings: Tensor, query: Query) -> tuple[Tensor, ...]:
         return self.match_all(proposals, embeddings, [query])[0]
 
-    def match_all(
-        self, proposals: Proposals, embeddings: Tensor, queries: Sequence[Query]
-    ) -> list[tuple[Tensor, Tensor]]:
+    def match_all(self, proposals: Proposals, embeddings: Tensor, queries: Sequence[Query]) -> list[tuple[Tensor, ...]]:
         """A proposal that is not shortlisted, or is a better one's duplicate, has a score of exactly 0."""
-        if Descriptors.unpack(embeddings).dino.shape[1] != len(self.vocabulary.probe) - 1:
+        if not self._reads(embeddings):
             raise InputError("LearnedMatcher needs embeddings laid out like OwlDinoEmbedder's. Try CosineMatcher.")
         if not len(embeddings):
             return [(proposals.objectness, proposals.objectness.bool())] * len(queries)
         with full_precision(embeddings):
-            features = ProposalFeatures(proposals.relative_boxes, embeddings, self.vocabulary)
-            batches = (queries[start : start + _QUERIES_AT_ONCE] for start in range(0, len(queries), _QUERIES_AT_ONCE))
-            return [(row, row >= self.threshold) for batch in batches for row in self._scores(features, batch)]
+            answers = Scorer(self, proposals, embeddings)(queries)
+            return [(scores, scores >= self.threshold, boxes) for scores, boxes in answers]
 
-    def _scores(self, proposals: ProposalFeatures, queries: Sequence[Query]) -> Tensor:
-        output = self(proposals, [torch.stack(query.positives).to(proposals.boxes) for query in queries])
-        scores = torch.zeros_like(output.coarse_logits)
-        scores.scatter_(1, output.shortlist, output.logits.sigmoid() * self.nms(output))
-        for row, query in zip(scores, queries, strict=True):
-            if query.negatives:
-                affinities = self.affinities(proposals, torch.stack(query.positives + query.negatives).to(scores))
-                positive, negative = (part.amax(0) for part in affinities.tensor_split([len(query.positives)]))
-                row *= (4 * (positive - negative) + 2).sigmoid()  # nearly 1 unless a negative example is the nearer
-        return scores
+    def learn(self, query: Query, folds: Sequence[int], windows: Sequence[LabelledWindow]) -> Query:
+        examples = torch.stack(query.positives).to(self.vocabulary.names)
+
+        def without(fold: int) -> Tensor:
+            return examples[[index for index, own in enumerate(folds) if own != fold] or slice(None)]
+
+        def priors_of(target: Any, left_out: list[int]) -> list[Prior]:
+            answers = Scorer(self, target.proposals, target.embeddings).answers(list(map(without, left_out)))
+            return [prior for _, prior in answers]
+
+        with full_precision(examples):
+            if not self._reads(examples) or (fitted := fit(windows, examples, priors_of)) is None:
+                return query
+        classifier, threshold = fitted
+        learnt = {name: tensor.to(examples.device) for name, tensor in vars(classifier).items()}
+        return replace(query, learnt=(learnt,), threshold=threshold)
+
+    def doubts(self, examples: Sequence[Tensor], boxed: Sequence[bool]) -> list[str | None]:
+        packed = torch.stack(list(examples)).to(self.vocabulary.names)
+        if not self._reads(packed):
+            return [None] * len(packed)
+        return list(doubts(RegionFeatures(packed, self.vocabulary), boxed))
+
+    def _reads(self, embeddings: Tensor) -> bool:
+        return Descriptors.unpack(embeddings).dino.shape[1] == len(self.vocabulary.probe) - 1
 
 
 class _Layer(nn.Module):

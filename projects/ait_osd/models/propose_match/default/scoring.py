@@ -1,0 +1,95 @@
+"""A query's scores in one window: the matcher's, or those of what was learnt on top of them, less its negatives."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import torch
+from torch import Tensor
+from torchvision.ops import nms
+
+from ait_osd.models.propose_match.parts import Proposals
+from ait_osd.structures.query import Query
+from .features import MAX_COUNT, ProposalFeatures
+from .learning.classifier import NMS_IOU, Classifier, Prior
+from .learning.negatives import share_kept
+
+if TYPE_CHECKING:
+    from .matcher import LearnedMatcher
+
+_QUERIES_AT_ONCE = 32
+_RANKING = 0.05  # the share of its score that a match keeps above the threshold, when only earlier examples accept it
+
+
+class Scorer:
+    def __init__(self, matcher: "LearnedMatcher", proposals: Proposals, embeddings: Tensor) -> None:
+        self._matcher, self._proposals, self._embeddings = matcher, proposals, embeddings
+        self._features = ProposalFeatures(proposals.relative_boxes, embeddings, matcher.vocabulary)
+
+    def __call__(self, queries: Sequence[Query]) -> Iterator[tuple[Tensor, Tensor]]:
+        """For each query, the proposals' scores and their boxes in pixels."""
+        stages = [[self._stacked(query.positives[:count]) for count in _counts(query)] for query in queries]
+        answers = self.answers([examples for each in stages for examples in each])
+        for query, own in zip(queries, stages, strict=True):
+            *earlier, (scores, prior) = (next(answers) for _ in own)
+            boxes = self._proposals.boxes
+            if query.learnt:
+                scores, boxes = self._learnt(query, prior)
+            elif earlier:
+                scores = self._keeping(torch.stack([values for values, _ in earlier]).amax(0), scores, prior)
+            if query.negatives:
+                examples = self._stacked(query.positives + query.negatives)
+                affinities = self._matcher.affinities(self._features, examples)
+                scores = scores * share_kept(query, examples, self._embeddings, affinities)
+            yield scores, boxes
+
+    def answers(self, queries: Sequence[Tensor]) -> Iterator[tuple[Tensor, Prior]]:
+        """For each set of packed examples, the matcher's scores after NMS, and what it says before."""
+        for start in range(0, len(queries), _QUERIES_AT_ONCE):
+            output = self._matcher(self._features, queries[start : start + _QUERIES_AT_ONCE])
+            scores = output.logits.sigmoid()
+            priors = map(Prior, output.coarse_logits, output.spread(scores))
+            yield from zip(output.spread(scores * self._matcher.nms(output)), priors, strict=True)
+
+    def _keeping(self, earlier: Tensor, scores: Tensor, prior: Prior) -> Tensor:
+        """More examples make the matcher stricter. What fewer accepted stays accepted, but ranks after the rest."""
+        threshold = self._matcher.threshold
+        floor = (earlier >= threshold) * (threshold + _RANKING * prior.scores)
+        return _suppressed(self._features.boxes, scores.maximum(floor), self._matcher.same_object_iou)
+
+    def _learnt(self, query: Query, prior: Prior) -> tuple[Tensor, Tensor]:
+        """Of what was learnt from several sets of images, the surest counts."""
+        inputs = self._features.boxes, self._proposals.objectness, self._embeddings, prior
+        classifiers = (_classifier(query, learnt) for learnt in query.learnt)
+        scores, boxes = map(torch.stack, zip(*(classifier(*inputs) for classifier in classifiers), strict=True))
+        scores, surest = scores.max(0)
+        boxes = boxes.take_along_dim(surest[None, :, None], 0)[0]
+        return _suppressed(boxes, scores, NMS_IOU), boxes * boxes.new_tensor(self._proposals.size * 2)
+
+    def _stacked(self, examples: Sequence[Tensor]) -> Tensor:
+        return torch.stack(list(examples)).to(self._embeddings)
+
+
+def _counts(query: Query) -> list[int]:
+    """How many of its first examples the matcher is asked with, each time."""
+    count = len(query.positives)
+    return [count] if query.learnt else [*range(1, min(count, MAX_COUNT)), count]
+
+
+def _classifier(query: Query, learnt: dict[str, Tensor]) -> Classifier:
+    has_loose_examples = len(query.positives + query.negatives) > len(learnt["examples"])
+    return _refitted(query.positives, query.negatives, **learnt) if has_loose_examples else Classifier(**learnt)
+
+
+@lru_cache(32)
+def _refitted(positives: tuple[Tensor, ...], negatives: tuple[Tensor, ...], **learnt: Tensor) -> Classifier:
+    """Tensors hash by identity, so a query is fitted again once, and not for each window."""
+    examples = torch.stack(positives + negatives).to(learnt["examples"])
+    fits = examples.new_tensor([1] * len(positives) + [0] * len(negatives))
+    return Classifier(**learnt).with_examples(examples, fits)
+
+
+def _suppressed(boxes: Tensor, scores: Tensor, iou: float) -> Tensor:
+    rows = scores.nonzero()[:, 0]
+    rows = rows[nms(boxes[rows], scores[rows], iou)]
+    return torch.zeros_like(scores).index_copy_(0, rows, scores[rows])
