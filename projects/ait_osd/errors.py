@@ -1,4 +1,4 @@
-"""Errors that the user can mend. The commands print them as one line, without a traceback."""
+"""Errors that the user can fix. The commands print them as one line, without a traceback."""
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches

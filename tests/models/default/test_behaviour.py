@@ -97,7 +97,7 @@ def test_a_wrong_example_among_five_changes_little(finder, coin, motorcycle):
     right = [coin, *(finder.encode(COINS.crop(box), name="coin") for box in coins()[1:4])]
     wrong = type(motorcycle)("coin", motorcycle.positives)
     assert coins_among(finder.detect(COINS, [*right, wrong])) >= 23
-    assert len(finder.detect(GARAGE, [*right, wrong])) == 0
+    assert len(finder.detect(GARAGE, [*right, wrong])) == len(finder.detect(GARAGE, [wrong, *right])) == 0
 
 
 def test_a_negative_example_removes_look_alikes_and_keeps_the_rest(finder, coin, motorcycle):

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from torch import Tensor
+
 from .features import RegionFeatures, example_weights
 
 # Both lie below the lowest percentile of the right examples in the field training sets.
@@ -13,11 +15,16 @@ UNLIKE = "looks unlike the others. If that is no mistake, add more examples of i
 
 
 def doubts(examples: RegionFeatures, boxed: Sequence[bool]) -> Iterator[str | None]:
-    """A box that was encoded without its scene had no proposal. Of two examples that differ, neither is the odd one."""
-    [weights], _ = example_weights(examples, [len(boxed)])
-    columns = examples.attributes.objectness[:, 0], examples.attributes.context[:, 0], weights / weights.max()
-    for has_box, objectness, in_scene, weight in zip(boxed, *(values.tolist() for values in columns), strict=True):
+    """A box that was encoded without its scene had no proposal."""
+    columns = examples.attributes.objectness[:, 0], examples.attributes.context[:, 0], is_unlike(examples)
+    for has_box, objectness, in_scene, unlike in zip(boxed, *(values.tolist() for values in columns), strict=True):
         if objectness < _LEAST_OBJECTNESS or (has_box and not in_scene):
             yield NO_OBJECT
         else:
-            yield UNLIKE if weight < _LEAST_WEIGHT else None
+            yield UNLIKE if unlike else None
+
+
+def is_unlike(examples: RegionFeatures) -> Tensor:
+    """Of two examples that differ, neither is the odd one."""
+    [weights], _ = example_weights(examples, [len(examples.names)])
+    return weights < _LEAST_WEIGHT * weights.max()

@@ -10,7 +10,8 @@ from torchvision.ops import nms
 
 from ait_osd.models.propose_match.parts import Proposals
 from ait_osd.structures.query import Query
-from .features import MAX_COUNT, ProposalFeatures
+from .doubts import is_unlike
+from .features import MAX_COUNT, ProposalFeatures, RegionFeatures
 from .learning.classifier import NMS_IOU, Classifier, Prior
 from .learning.negatives import share_kept
 
@@ -28,7 +29,7 @@ class Scorer:
 
     def __call__(self, queries: Sequence[Query]) -> Iterator[tuple[Tensor, Tensor]]:
         """For each query, the proposals' scores and their boxes in pixels."""
-        stages = [[self._stacked(query.positives[:count]) for count in _counts(query)] for query in queries]
+        stages = list(map(self._stages, queries))
         answers = self.answers([examples for each in stages for examples in each])
         for query, own in zip(queries, stages, strict=True):
             *earlier, (scores, prior) = (next(answers) for _ in own)
@@ -51,6 +52,14 @@ class Scorer:
             priors = map(Prior, output.coarse_logits, output.spread(scores))
             yield from zip(output.spread(scores * self._matcher.nms(output)), priors, strict=True)
 
+    def _stages(self, query: Query) -> list[Tensor]:
+        """The sets of examples to ask with: the first, the first two and so on, without the odd ones, and then all."""
+        examples = self._stacked(query.positives)
+        if query.learnt or len(examples) == 1:
+            return [examples]
+        usual = examples[~is_unlike(RegionFeatures(examples, self._matcher.vocabulary))]
+        return [*(usual[:count] for count in range(1, min(len(usual) + 1, len(examples), MAX_COUNT))), examples]
+
     def _keeping(self, earlier: Tensor, scores: Tensor, prior: Prior) -> Tensor:
         """More examples make the matcher stricter. What fewer accepted stays accepted, but ranks after the rest."""
         threshold = self._matcher.threshold
@@ -68,12 +77,6 @@ class Scorer:
 
     def _stacked(self, examples: Sequence[Tensor]) -> Tensor:
         return torch.stack(list(examples)).to(self._embeddings)
-
-
-def _counts(query: Query) -> list[int]:
-    """How many of its first examples the matcher is asked with, each time."""
-    count = len(query.positives)
-    return [count] if query.learnt else [*range(1, min(count, MAX_COUNT)), count]
 
 
 def _classifier(query: Query, learnt: dict[str, Tensor]) -> Classifier:
