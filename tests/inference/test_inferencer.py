@@ -6,7 +6,7 @@ import torch
 from PIL import Image
 from torchvision.ops import box_iou
 
-from ait_osd import InputError, OneShotInferencer
+from ait_osd import InputError, OneShotInferencer, label
 from ait_osd.io import saved_queries
 from tests.blobs import CONFIG
 from tests.scenes import LAYOUTS, scene
@@ -119,3 +119,15 @@ def test_a_querys_own_threshold_is_saved_and_gives_way_to_the_searchs(scripted, 
     [saved] = finder.load_queries(tmp_path / "a.safetensors")
     assert [len(finder.detect(PICTURE, query)) for query in (plain, saved)] == [1, 2]
     assert len(finder.detect(PICTURE, saved, threshold=0.8)) == 0
+
+
+def test_the_best_score_below_the_threshold_is_reported(scripted, tmp_path):
+    finder = scripted({(0, 0, 9, 9): {"cup": 0.75, "cat": 0.25}, (20, 0, 29, 9): {"cup": 0.125, "cat": 0.375}})
+    PICTURE.save(photo := tmp_path / "photo.png")
+    queries = [finder.encode(PICTURE, name=name) for name in ("cup", "dog")] + [
+        finder.encode(photo, (40, 0, 49, 9), "cat")
+    ]
+    assert finder.detect(photo, queries, tile=0).best_rejected == {"cup": 0.125, "cat": 0.375}
+    summary = label(finder, photo, queries, tmp_path / "out", tile=0)
+    assert (summary.objects["cat"], summary.near_misses) == (1, {"cat": (0.375, "photo.png")})
+    assert "cat: nothing reached the threshold. The best score was 0.38, in photo.png." in str(summary)

@@ -61,10 +61,10 @@ def test_small_and_large_objects_and_their_masks(finder, red):
 def test_a_crowd_is_counted_beyond_the_models_proposals_and_a_cut_result_says_so(finder, red):
     boxes = [(x, y, x + 16, y + 16) for x, y in product(range(4, 480, 24), range(4, 360, 24))]
     picture, blue = painted((480, 360), boxes), finder.encode(swatch(BLUE), name="blue")
-    found = finder.detect(picture, [red, blue], max_detections=300)
+    found = finder.detect(picture, [red, blue])
     assert_same_boxes(found.boxes, boxes, tolerance=4)
     assert (len(boxes), found.truncated) == (300, ())
-    cut = finder.detect(picture, [red, blue])
+    cut = finder.detect(picture, [red, blue], max_detections=100)
     assert (len(cut), cut.truncated) == (100, ("red",))
 
 

@@ -10,7 +10,6 @@ from ait_osd.inference.encoded import EncodedImage
 from ait_osd.structures.labels import FileLabels
 from ait_osd.structures.query import Query
 from .sets import FieldSet, truth_of
-from .trials import MAX_DETECTIONS
 
 CORRECTIONS = "corrections"
 _DRAWS = 3  # of each kind, for each query
@@ -20,10 +19,7 @@ class _Outcome:
     """One search of all the test images."""
 
     def __init__(self, finder: OneShotInferencer, images: Sequence[tuple[FileLabels, EncodedImage]], *queries: Query):
-        found = {
-            file.path: Comparison(truth_of(file), finder.detect(image, queries, max_detections=MAX_DETECTIONS))
-            for file, image in images
-        }
+        found = {file.path: Comparison(truth_of(file), finder.detect(image, queries)) for file, image in images}
         self.missed, self.wrong = (
             [(path, mistake) for path in found for mistake in kind(found[path])] for kind in (misses, false_alarms)
         )

@@ -28,7 +28,6 @@ TITLES = {
     "images_3": "3 images",
     "images_8": "8 images",
 }
-MAX_DETECTIONS = 1000  # far more than any image has objects
 
 
 class _Search(NamedTuple):
@@ -47,7 +46,7 @@ def run_trials(finder: OneShotInferencer, data: FieldSet, trials: Sequence[str])
     for file in tqdm(data.test, unit="image", leave=False, disable=None):
         image = finder.encode_image(file.path, tile)
         for search, results in zip(searches, comparisons, strict=True):
-            detect = partial(finder.detect, image, search.queries, max_detections=MAX_DETECTIONS)
+            detect = partial(finder.detect, image, search.queries)
             truth = _per_query(truth_of(file), search.classes) if search.classes else truth_of(file)
             reported = detect(multi_label=bool(search.classes))
             results.append(Comparison(truth, reported, detect(threshold=LOWEST_SCORE, multi_label=True)))

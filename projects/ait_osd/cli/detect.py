@@ -28,15 +28,15 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from ait_osd.labelling.job import Job
-    from ait_osd.labelling.migration import command_call_v1
+    from ait_osd.labelling.migration import command_calls_v1
 
     args.threshold = parse_thresholds(args.threshold)
     options = LabelOptions(**{each.name: getattr(args, each.name) for each in fields(LabelOptions)})
     if not (args.query or args.examples):
         raise InputError("Say what to look for, with --query or --examples.")
     check_model(args.model)
-    examples, old_call = Examples(args, _folders(args.sources)), partial(command_call_v1, vars(args))
-    job = Job(args.sources, args.model, examples.origins, options, args.out, args.overwrite, old_call, examples.files)
+    examples, old_calls = Examples(args, _folders(args.sources)), partial(command_calls_v1, vars(args))
+    job = Job(args.sources, args.model, examples.origins, options, args.out, args.overwrite, old_calls, examples.files)
 
     import_quickly("ait_osd.labelling.running")
     from ait_osd.labelling import running

@@ -143,9 +143,9 @@ class OneShotInferencer:
         predictor = TiledPredictor(self.model, image, image.tile if options.tile is None else options.tile)
         chosen = zip(merged, options.thresholds([query.name for query in merged]), strict=True)
         matches = predictor.match(merged, [_threshold(image, query, value) for query, value in chosen])
-        for label, found in enumerate(matches):
+        for label, (found, _) in enumerate(matches):
             found.labels = torch.full_like(found.scores, label, dtype=torch.long)
-        found = InstanceData.cat(matches)
+        found = InstanceData.cat([each.found for each in matches])
         found = found[found.scores.argsort(descending=True, stable=True)]
 
         boxes, scores, labels = (values.cpu().numpy() for values in (found.bboxes, found.scores, found.labels))
@@ -162,6 +162,11 @@ class OneShotInferencer:
             given=np.repeat([True, False], [len(given), len(rows)]),
             cropped_masks=segment(predictor, merged, given, found, options.multi_label) if options.masks else None,
             truncated=tuple(merged[label].name for label in np.unique(labels[cut])),
+            best_rejected={
+                query.name: score
+                for query, (_, score) in zip(merged, matches, strict=True)
+                if score and not is_fully_labelled(image, query)
+            },
             load_image=image.without_views().read_pil,
         )
 

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -29,6 +29,13 @@ _SMALL_OBJECT = 1 / 20  # of a window's side: smaller objects often lack a propo
 _SMALL_EXAMPLE = 1 / 12  # of a window's side: a smaller example that has no proposal may get one in a closer window
 
 
+class Matches(NamedTuple):
+    """Of one query."""
+
+    found: InstanceData  # those above its threshold, best first, in the image's pixels and with their `window`
+    best_rejected: float  # the highest score of the others, or 0
+
+
 class TiledPredictor:
     """`tile` is the side of the smallest tiles: None leaves it to the image's size, and 0 makes a single pass."""
 
@@ -42,9 +49,9 @@ class TiledPredictor:
         for index in range(len(self._windows)):
             self._view(index)
 
-    def match(self, queries: Sequence[Query], thresholds: Sequence[float | None]) -> list[InstanceData]:
-        """Each query's matches above its threshold, best first, in the image's pixels and with their `window`."""
+    def match(self, queries: Sequence[Query], thresholds: Sequence[float | None]) -> list[Matches]:
         parts: list[list[InstanceData]] = [[] for _ in queries]
+        rejected = [0.0] * len(queries)
         sides = [expected_side(query, self._image.size) for query in queries]
         pending = deque((index, list(range(len(queries)))) for index in range(len(self._windows)))
         while pending:
@@ -53,11 +60,12 @@ class TiledPredictor:
             for label, found in zip(asked, view.match(self.model, [queries[i] for i in asked]), strict=True):
                 if self._is_crowded(found) or self._is_too_far(index, sides[label]):
                     closer.append(label)
-                found = found[found.accepted if thresholds[label] is None else found.scores >= thresholds[label]]
-                parts[label].append(self._in_image(found, view, index))
+                passes = found.accepted if thresholds[label] is None else found.scores >= thresholds[label]
+                rejected[label] = max([rejected[label], *found.scores[~passes][:1].tolist()])
+                parts[label].append(self._in_image(found[passes], view, index))
             if closer:
                 pending.extend((part, closer) for part in self._split(view.window))
-        return list(map(_merged, parts))
+        return list(map(Matches, map(_merged, parts), rejected))
 
     def views_for(self, query: Query, objects: np.ndarray) -> Iterator[EncodedWindow]:
         """Those that a search for `query` reads, if it finds these objects."""

@@ -1,7 +1,7 @@
 """What a labelling run is asked to do. It needs no PyTorch, so that a wrong call fails at once."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ class Job:
         model: As it was given to `OneShotInferencer`.
         examples: The origins of each name's examples.
         other_inputs: Files besides the sources that must not be overwritten.
-        old_call: Gives what release 0.1.0 stored for this call in a folder.
+        old_calls: Gives what release 0.1.0 may have stored for this call in a folder.
     """
 
     def __init__(
@@ -34,7 +34,7 @@ class Job:
         options: LabelOptions,
         out: Path | None,
         overwrite: bool,
-        old_call: Callable[[Path], str | None],
+        old_calls: Callable[[Path], Iterable[str]],
         other_inputs: Sequence[Path] = (),
     ) -> None:
         for name in examples if "voc" in options.formats else ():
@@ -53,7 +53,7 @@ class Job:
         results = [name for name, is_written in written.items() if is_written]
         inputs = [*(source.path for source in self.sources), *other_inputs]
         self.out = output_folder(
-            out, call_digest(sources, model, examples, options), old_call, results, inputs, overwrite
+            out, call_digest(sources, model, examples, options), old_calls, results, inputs, overwrite
         )
 
 

@@ -5,7 +5,7 @@ Nothing shows whether the others have been changed, so they are recorded without
 """
 
 import json
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import astuple, replace
 from operator import eq
@@ -14,6 +14,7 @@ from typing import Any
 
 from ait_osd.io.files import checksum, digest, stamp
 from ait_osd.io.ledger import PROGRESS, Entry
+from ait_osd.structures.options import SearchOptions
 
 _LAYOUTS = {
     "pictures": ["**/[!.]*.*"],
@@ -34,22 +35,30 @@ def entries_from_seals(root: Path, results: Collection[str], seals: Mapping[str,
     return entries
 
 
-def command_call_v1(arguments: dict[str, Any], folder: Path) -> str | None:
+def command_calls_v1(arguments: dict[str, Any], folder: Path) -> Iterator[str]:
     """From the parsed `arguments` of `ait-osd detect`. That release had no `--examples`."""
-    if arguments.get("examples"):
-        return None
     keys = ["sources", "query", "negatives", "model", "threshold", "masks", "multi_label", "max_detections", "no_draw"]
     keys += [key for key, usual in (("tile", None), ("every", 1), ("save_frames", False)) if arguments[key] != usual]
-    return digest(Path.cwd(), {key: (arguments | {"no_draw": not arguments["draw"]})[key] for key in keys})
+    for limit in () if arguments.get("examples") else _limits_v1(arguments["max_detections"]):
+        values = arguments | {"no_draw": not arguments["draw"], "max_detections": limit}
+        yield digest(Path.cwd(), {key: values[key] for key in keys})
 
 
-def label_call_v1(paths: list[Path], options: Any, queries: Sequence[Any], load: Callable, folder: Path) -> str | None:
+def label_calls_v1(
+    paths: list[Path], options: Any, queries: Sequence[Any], load: Callable, folder: Path
+) -> Iterator[str]:
     """It holds a digest of that release's model and queries. So these are compared with the folder's saved ones."""
     if isinstance(options.threshold, Mapping):
-        return None
+        return
     with suppress(OSError, ValueError, KeyError):
         both = load(folder / "queries.safetensors"), queries
         if eq(*([(query.name, [origin[:3] for origin in query.origins]) for query in each] for each in both)):
             fingerprint = json.loads((folder / PROGRESS / "state.json").read_bytes())["fingerprint"]
-            return digest(Path.cwd(), paths, astuple(replace(options, formats=()))[:9], fingerprint)
-    return None
+            for limit in _limits_v1(options.max_detections):
+                values = astuple(replace(options, formats=(), max_detections=limit))[:9]
+                yield digest(Path.cwd(), paths, values, fingerprint)
+
+
+def _limits_v1(limit: int) -> list[int]:
+    """Today's default may have been given, or left out, which then meant 100."""
+    return [limit, 100] if limit == SearchOptions.max_detections else [limit]

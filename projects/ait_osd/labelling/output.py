@@ -34,7 +34,7 @@ class OutputFolder:
     Args:
         path: None for a folder in `runs/`: that of the same call if it was interrupted, or else a new one.
         call: A digest of what was asked.
-        old_call: Gives the digest that release 0.1.0 stored for the same call in a folder.
+        old_calls: Gives the digests that release 0.1.0 may have stored for the same call in a folder.
         results: The names of what the run will write.
     """
 
@@ -42,12 +42,12 @@ class OutputFolder:
         self,
         path: Path | None,
         call: str,
-        old_call: Callable[[Path], str | None],
+        old_calls: Callable[[Path], Iterable[str]],
         results: Collection[str],
         inputs: Sequence[Path],
         overwrite: bool,
     ) -> None:
-        self._is_default, self.call, self._old_call = path is None, call, old_call
+        self._is_default, self.call, self._old_calls = path is None, call, old_calls
         self._asked, self._inputs, self._overwrite = results, inputs, overwrite
         self.path = path or self._interrupted_run() or _new_run()
         if self.path.exists() and not self.path.is_dir():
@@ -129,7 +129,7 @@ class OutputFolder:
 
     def _has_this_call(self, folder: Path) -> bool:
         stored = (folder / _MARKER).read_text() if (folder / _MARKER).is_file() else None
-        return stored is not None and (stored == self.call or stored == self._old_call(folder))
+        return stored is not None and (stored == self.call or stored in self._old_calls(folder))
 
     def _interrupted_run(self) -> Path | None:
         runs = sorted(Path("runs").glob("detect*"))

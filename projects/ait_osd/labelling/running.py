@@ -26,7 +26,7 @@ from ait_osd.structures.query import Queries, Query
 from . import distributed
 from .job import Job
 from .journal import Journal
-from .migration import label_call_v1
+from .migration import label_calls_v1
 from .options import LabelOptions
 from .output import QUERIES, OutputFolder
 from .summary import Summary
@@ -46,8 +46,8 @@ def label(
     settings = LabelOptions(**options)
     merged = finder.check(queries, settings.masks)
     examples = {query.name: query.origins for query in merged}
-    old_call = partial(label_call_v1, paths, settings, merged, finder.load_queries)
-    job = Job(paths, finder.source, examples, settings, Path(out) if out else None, overwrite, old_call)
+    old_calls = partial(label_calls_v1, paths, settings, merged, finder.load_queries)
+    job = Job(paths, finder.source, examples, settings, Path(out) if out else None, overwrite, old_calls)
     return run(job, finder, merged)
 
 
@@ -58,7 +58,7 @@ def run(job: Job, finder: OneShotInferencer, queries: Queries) -> Summary:
         return _run(job, finder, merged)
     except OSError as error:
         raise InputError(
-            f"Cannot write to {job.out.path}: {error.strerror or error}. Mend that and repeat the call to carry on, "
+            f"Cannot write to {job.out.path}: {error.strerror or error}. Fix that and repeat the call to carry on, "
             "or choose another --out."
         ) from error
 

@@ -26,6 +26,7 @@ class Detections:
         cropped_masks: Each object's mask, if there are any.
         extra: Further arrays with a row for each object, by name.
         truncated: The names of which more were found than `max_detections` let through.
+        best_rejected: By name, the highest score that the threshold left out.
         load_image: Gives the image to draw on.
     """
 
@@ -38,6 +39,7 @@ class Detections:
     cropped_masks: list[CroppedMask] | None = field(default=None, repr=False)
     extra: dict[str, np.ndarray] = field(default_factory=dict)
     truncated: tuple[str, ...] = ()
+    best_rejected: dict[str, float] = field(default_factory=dict)
     load_image: Callable[[], Image.Image] | None = field(default=None, repr=False)
 
     @classmethod

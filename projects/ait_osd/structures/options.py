@@ -23,7 +23,7 @@ class SearchOptions:
     )
     masks: bool = option(False, "also segment each object", action="store_true")
     multi_label: bool = option(False, "score each name as if it were the only one", action="store_true")
-    max_detections: int = option(100, "for each image and name (default: %(default)s)", type=int, metavar="N")
+    max_detections: int = option(1000, "for each image and name (default: %(default)s)", type=int, metavar="N")
     tile: int | None = option(
         None, "the side of a tile, or 0 for none (default: by the image's size)", type=int, metavar="PIXELS"
     )

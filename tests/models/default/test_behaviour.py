@@ -120,7 +120,7 @@ def test_a_shelf_of_300_is_counted(finder, coin):
         piece = COINS.crop(rng.choice(coins()))
         shelf.paste(piece, (x, y))
         boxes.append((x, y, x + piece.width, y + piece.height))
-    found = finder.detect(shelf, coin, max_detections=1000)
+    found = finder.detect(shelf, coin)
     assert len(found) == pytest.approx(300, abs=9)
     assert (hits(found, boxes) == 1).sum() >= 291
 

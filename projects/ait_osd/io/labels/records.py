@@ -17,7 +17,7 @@ def to_record(image: ImageLabels) -> str:
     found = image.detections.rounded()
     record = {key: getattr(found, key).tolist() for key in ("boxes", "scores", "class_ids", "given")}
     masks = None if found.cropped_masks is None else [mask.to_json() for mask in found.cropped_masks]
-    record |= {"size": found.size, "masks": masks, "truncated": found.truncated}
+    record |= {"size": found.size, "masks": masks, "truncated": found.truncated, "best_rejected": found.best_rejected}
     return json.dumps(record | {"frame": image.frame, "time": image.time}) + "\n"
 
 
@@ -37,5 +37,6 @@ class Records:
                     given=np.array(record["given"], bool),
                     cropped_masks=record["masks"] and list(map(CroppedMask.from_json, record["masks"])),
                     truncated=tuple(record["truncated"]),
+                    best_rejected=record.get("best_rejected", {}),
                 )
                 yield ImageLabels(found, record["frame"], record["time"])
