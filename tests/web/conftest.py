@@ -40,12 +40,12 @@ def serve(finder, tmp_path):
     numbers = count()
     with ExitStack() as servers:
 
-        def start(folder, cache_bytes=1e9, token=None, other_names=(), project=None, port=0):
+        def start(folder, cache_bytes=1e9, token=None, other_names=(), project=None, port=0, tile=None):
             running = servers.enter_context(ExitStack())
             listener = running.enter_context(Listener("127.0.0.1", port, other_names, token))
             store = running.enter_context(Store(project or tmp_path / f"{next(numbers)}.sqlite"))
             album = running.enter_context(closing(Album(folder)))
-            server = Server(create_app(Project(store, album), Searcher(finder, None, cache_bytes), listener.access))
+            server = Server(create_app(Project(store, album), Searcher(finder, tile, cache_bytes), listener.access))
             finder.model.images_read = 0
             thread = threading.Thread(target=server.run, args=([listener.socket],))
             thread.start()
@@ -65,29 +65,27 @@ def client(serve, folder):
 
 
 @pytest.fixture(scope="module")
-def playwright():
-    with sync_playwright() as playwright:
-        yield playwright
-
-
-@pytest.fixture(scope="module")
-def browser(playwright):
+def window():
+    """Tests share it, since a tab opens much faster. Each has a port, and so a storage, of its own."""
     installed = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    with closing(playwright.chromium.launch(executable_path=installed)) as browser:
-        yield browser
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=installed, args=["--disable-gpu"])
+        (window := browser.new_context(viewport=LAPTOP)).new_page()  # which keeps it open
+        yield window
+        browser.close()
 
 
 @pytest.fixture
-def visit(browser, tmp_path):
-    """Open an address in a browser with storage of its own. It may raise no error, and ask no other server."""
+def visit(window, tmp_path):
+    """Open an address in a tab, or with options in another browser. It may raise no error, and ask no other server."""
     errors, hosts = [], set()
-    with ExitStack() as contexts:
+    with ExitStack() as pages:
 
         def open_tab(address, **options):
-            context = contexts.enter_context(browser.new_context(**{"viewport": LAPTOP} | options))
-            context.on("weberror", lambda error: errors.append(error.error))
-            context.on("request", lambda request: hosts.add(request.url.split("/")[2].split(":")[0]))
-            return Tab(context.new_page(), address, tmp_path / "downloads")
+            page = pages.enter_context(window.browser.new_page(**options) if options else window.new_page())
+            page.on("pageerror", lambda error: errors.append(error))
+            page.on("request", lambda request: hosts.add(request.url.split("/")[2].split(":")[0]))
+            return Tab(page, address, tmp_path / "downloads")
 
         yield open_tab
     assert errors == []

@@ -167,7 +167,8 @@ def test_files_that_cannot_be_searched_are_named_with_the_reason(client, folder)
     assert counts(search(client, red_example(client)))["caf\udce9.png"] == 1
 
 
-def test_a_photo_that_cannot_be_exported_is_left_out_of_a_split_data_set(client, folder):
+def test_a_photo_that_cannot_be_exported_is_left_out_of_a_split_data_set(serve, folder):
+    client = serve(folder, tile=0)
     Image.new("RGB", (70_000, 2)).save(folder / "strip.png")
     response = client.post("/api/labels/yolo", json={"examples": [red_example(client)]})
     assert response.headers["x-skipped-images"] == "1"

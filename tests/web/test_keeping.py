@@ -61,7 +61,7 @@ def test_a_killed_server_loses_nothing(folder, tmp_path, serve, visit):
     (added / "e.png").unlink()
     serve(folder, project=tmp_path / "project.sqlite", port=address.port)
     expect(tab["#offline"]).to_be_hidden()
-    other = visit(address.copy_with(host="localhost"))
+    other = visit(address.copy_with(host="localhost"), locale="de")
     expect(other["#left"]).to_have_text("1 done, 4 left")
     expect(other["#threshold"]).to_have_value("0.9")
     expect(other[".chips button"]).to_have_count(3)

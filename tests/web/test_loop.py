@@ -1,6 +1,7 @@
 """Labelling in the page: correct a photo, mark it done, and go on to the next."""
 
 import threading
+from queue import Queue
 
 import pytest
 from playwright.sync_api import expect
@@ -12,7 +13,7 @@ from tests.web.tab import BLUE_BOX, RED_BOX, RUST_BOX, middle
 
 def test_a_folder_is_labelled_from_one_box_to_the_end(tab):
     expect(tab["#boxes .box"]).to_have_text(["object ✓", "object 0.85"])
-    tab.click(RUST_BOX)
+    tab.page.mouse.move(*tab.on_screen(*middle(RUST_BOX)))
     tab.press("Delete")
     tab.expect_counts("4 boxes in 3 photos")  # the other rusty patch stays: a correction is about its own photo
     tab["#finish"].dblclick()
@@ -99,7 +100,7 @@ def test_the_open_photo_does_not_shift_under_the_pointer(client, visit, tab):
     visit(client.base_url)["#threshold"].fill("0.9")
     tab.expect_counts("3 boxes in 2 photos")
     assert (len(tab.boxes()), tab["#photo"].bounding_box()) == (1, frame)
-    expect(tab["#again"]).to_have_text("Show newer suggestions")
+    expect(tab["#again"]).to_have_text("Show newer")
     tab.press("r")
     expect(tab["#boxes .box"]).to_have_count(0)
 
@@ -115,6 +116,26 @@ def test_the_next_photo_can_be_corrected_while_the_model_learns(tab, finder, mon
     go_on.set()
     tab.settle()
     assert (len(seen), tab.boxes()) == (2, seen)
+
+
+def test_the_open_photo_is_learnt_ahead_and_only_once(client, visit, finder, monkeypatch):
+    learn, learnt = finder.learn, Queue()
+    monkeypatch.setattr(finder, "learn", lambda labels, tile: learnt.put(labels) or learn(labels, tile))
+    tab = visit(client.base_url).start()
+    [[(found, *_)]] = (file.images for file in learnt.get(timeout=30).files)
+    assert_same_boxes(found.boxes, [RED_BOX, RUST_BOX], 2)
+    monkeypatch.setattr(finder, "learn", lambda labels, tile: learnt.put(labels) or [])
+    tab.press("Enter")
+    tab.expect_counts("5 boxes in 3 photos")
+    expect(tab["#left"]).to_have_text("1 done, 3 left")
+    assert all(len(labels.files) == 2 for labels in list(learnt.queue))
+
+
+def test_the_models_doubts_are_shown_under_the_names_as_they_are_now(tab, finder, monkeypatch):
+    monkeypatch.setattr(finder, "doubts", lambda queries: [f"Is that a {query.name}?" for query in queries])
+    tab.press("F2")
+    tab.page.keyboard.type("cherry\n")
+    expect(tab["#doubts li"]).to_have_text(["Is that a cherry?"])
 
 
 def test_the_grid_rejects_many_suggestions_at_once(client, folder, visit):

@@ -17,7 +17,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name, summary, configure in (
         ("detect", "find a query's objects in images, folders and videos", detect.configure),
         ("evaluate", "score a search against labelled images, and draw its worst mistakes", evaluate.configure),
-        ("serve", "draw a box in a browser, and see its matches in a folder", serve.configure),
+        ("serve", "label a folder of photos in a browser, starting from one box", serve.configure),
         ("train", "train the model of a config", experiment.configure_train),
         ("test", "evaluate a checkpoint", experiment.configure_test),
         ("score", "evaluate the detections that `test --out` wrote", experiment.configure_score),

@@ -10,9 +10,8 @@ from ait_osd.structures.masks import CroppedMask
 from ait_osd.structures.query import Origin, Query
 from ait_osd.web.photo import Photo
 from ait_osd.web.searcher import Searcher
-from .records import Box
+from .records import Box, inside
 from .requests import Click
-from .teaching import inside
 
 _EVERYTHING = {"threshold": 0, "multi_label": True, "max_detections": 10_000}
 _PATCH = 1 / 16  # of the photo's longer side: how far around a click the example for an unknown object reaches

@@ -88,9 +88,10 @@ def take_over(project: Project, work: BrowserWork) -> bool:
 
 def place_waiting(project: Project) -> None:
     """Give the examples that wait for their photos to those that have come."""
-    if project.settings.waiting:
-        labels, waiting = _placed({photo: project[photo] for photo in project.photos}, project.settings.waiting)
-        project.write(labels, replace(project.settings, waiting=waiting))
+    with project.lock:
+        if project.settings.waiting:
+            labels, waiting = _placed({photo: project[photo] for photo in project.photos}, project.settings.waiting)
+            project.write(labels, replace(project.settings, waiting=waiting))
 
 
 def _placed(

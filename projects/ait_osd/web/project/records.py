@@ -109,3 +109,14 @@ def as_detections(boxes: Iterable[Box], names: Sequence[str], size: tuple[int, i
 def as_given(boxes: Iterable[Box]) -> tuple[Box, ...]:
     """The objects among `boxes`, as facts."""
     return tuple(replace(box, kind="given", score=None) for box in boxes if box.is_object)
+
+
+def inside(box: Sequence[float], size: tuple[int, int]) -> tuple[float, ...]:
+    """A box within the image, and at least a pixel wide and high."""
+
+    def span(start: float, stop: float, side: int) -> tuple[float, float]:
+        start, stop = min(max(start, 0), side - 1), min(stop, side)
+        return (start, stop) if stop - start >= 1 else (int(start), int(start) + 1)
+
+    (x0, x1), (y0, y1) = span(box[0], box[2], size[0]), span(box[1], box[3], size[1])
+    return x0, y0, x1, y1

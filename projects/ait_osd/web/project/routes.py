@@ -85,10 +85,9 @@ def _photos(router: APIRouter, suggester: Suggester) -> None:
     project = suggester.project
 
     @router.post("/scan")
-    def scan() -> None:
-        project.scan()
-        with project.lock:
-            place_waiting(project)
+    async def scan() -> None:
+        await run_in_threadpool(project.scan)
+        await run_in_threadpool(place_waiting, project)
         suggester.retry()
 
     @router.post("/photos")
@@ -148,6 +147,7 @@ def _downloads(router: APIRouter, suggester: Suggester) -> None:
     @router.post("/queries")
     async def queries() -> Response:
         suggester.follow()
-        if not (taught := await suggester.teacher.queries(suggester.training)):
+        training = suggester.training
+        if not (taught := training.merged(await suggester.teacher.teach(training))):
             raise InputError("There are no queries yet. Draw a box first.")
         return queries_file(suggester.searcher.finder, with_real_names(taught, project.settings))

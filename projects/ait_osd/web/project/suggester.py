@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from math import inf
 from time import monotonic
 from typing import NamedTuple
@@ -14,11 +15,11 @@ from ait_osd.structures.query import Query
 from ait_osd.web.photo import Photo
 from ait_osd.web.searcher import Searcher
 from .project import Project
-from .records import Box, PhotoLabels, as_detections
-from .teaching import Teacher, TrainingSet, inside
+from .records import Box, PhotoLabels, as_detections, inside
+from .teaching import Teacher, TrainingSet, with_real_names
 
-MAX_DETECTIONS = 1000  # for each photo and name
 _FIRST_RETRY, _LAST_RETRY = 2, 300  # seconds: the wait doubles from one to the other
+_QUIET = 0.5  # seconds without a change, after which the open photo may be as it will be finished
 _POLL = 0.02  # seconds
 
 
@@ -48,6 +49,7 @@ class Suggester:
         self.doubts: list[str] = []
         self.first: Photo | None = None
         self._followed, self._taught = -1, -1
+        self._parts: list[Query] = []
         self._read_ahead: set[Photo] = set()
         self._task: asyncio.Task | None = None
 
@@ -57,10 +59,11 @@ class Suggester:
     def follow(self) -> int:
         """Catch up with the project, and return the round. Only the event loop may call this."""
         if self._followed != self.project.version:
-            self._followed, training = self.project.version, TrainingSet.of(self.project)
+            self._followed, training = self.project.version, TrainingSet.of(self.project, self.project.settings)
             if training != self.training:
                 self.training, self.round = training, self.round + 1
-                self.answers = self.answers if training.names else {}
+                if not training.names:
+                    self.answers, self.queries = {}, []
         return self.round
 
     def shown(self, photo: Photo, labels: PhotoLabels) -> tuple[Box, ...]:
@@ -81,6 +84,7 @@ class Suggester:
         return photo in self.answers and not self.answers[photo].error
 
     def retry(self) -> None:
+        """Only the event loop may call this."""
         self.answers = {photo: answer for photo, answer in self.answers.items() if not answer.error}
         self.version += 1
 
@@ -88,10 +92,18 @@ class Suggester:
         while True:
             state = self._state()
             await (self._search() if self.training.names else self._read())
-            await until(lambda: self._state() != state, _FIRST_RETRY)  # noqa: B023 (it is called at once)
+            with suppress(Exception):  # neither is needed, and a search reports what is wrong
+                await self._ask_for_doubts()
+                if await self._stays(state, _QUIET):
+                    await self._learn_ahead()
+            await self._stays(state, _FIRST_RETRY)
 
     def _state(self) -> tuple:
         return self.follow(), self.project.version, self.first
+
+    async def _stays(self, state: tuple, seconds: float) -> bool:
+        await until(lambda: self._state() != state, seconds)
+        return self._state() == state
 
     async def _read(self) -> None:
         """While there is nothing to look for, encode photos for the search to come."""
@@ -124,9 +136,22 @@ class Suggester:
 
     async def _teach(self) -> None:
         if (number := self.round) != self._taught:
-            queries = await self.teacher.queries(self.training, lambda: self.follow() == number)
+            parts = await self.teacher.teach(self.training, lambda: self.follow() == number)
             if self.follow() == number:
-                self.queries, self._taught = queries, number
+                self.queries, self._parts, self._taught = self.training.merged(parts), parts, number
+
+    async def _learn_ahead(self) -> None:
+        """Learn from the open photo as if it were done, so that the next one need not wait when it is."""
+        project, state, first = self.project, self._state(), self.first
+        if first and (labels := project[first]).status == "open" and (labels.held or self.is_searched(first)):
+            done = replace(labels, boxes=self.shown(first, labels), status="done", covers=project.settings.ids)
+            training = TrainingSet.of((dict(iter(project)) | {first: done}).items(), project.settings)
+            await self.teacher.teach(training, lambda: self._state() == state)
+
+    async def _ask_for_doubts(self) -> None:
+        parts = with_real_names(self._parts, self.project.settings) if self._taught == self.round else []
+        if (doubts := await self.searcher.in_turn(self.searcher.finder.doubts, parts)) != self.doubts:
+            self.doubts, self.version = doubts, self.version + 1
 
     def _is_due(self, photo: Photo) -> bool:
         answer = self.answers.get(photo)
@@ -135,7 +160,7 @@ class Suggester:
     def _suggest(self, photo: Photo) -> tuple[Box, ...]:
         """The photo's own examples come back from the model, but are no suggestions."""
         photo.checksum()
-        found = self.searcher.detect(photo, self.queries, {"max_detections": MAX_DETECTIONS}).rounded()
+        found = self.searcher.detect(photo, self.queries, {}).rounded()
         own = {box.box for source, box in self.training.examples if source is photo}
         return tuple(
             Box(found.classes[label], inside(box, photo.size), "suggested", score)

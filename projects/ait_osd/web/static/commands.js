@@ -1,13 +1,13 @@
 // All that a key or a button can do. A button takes part through its `data-command`, and the help lists the keys.
 
-import { moved, resized, spanned } from "./boxes.js";
+import { isSame, moved, resized, spanned } from "./boxes.js";
 import { $, element } from "./dom.js";
 import { addName, typeName } from "./names.js";
 import { acceptRest } from "./progress.js";
 import { review } from "./review.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-const NOT_REPEATED = ["finish", "removePhoto", "addName", "add"]; // by a double click, or by a key that is held down
+const NOT_REPEATED = ["finish", "removePhoto", "remove", "addName", "add"]; // by a double click, or by a key that is held down
 const [NUDGE, PAN, NEW_BOX] = [3, 80, 40]; // screen pixels
 
 /** Each is written as [keys, what the help says, action]. */
@@ -43,18 +43,19 @@ function table(page) {
     else navigation.step(direction[0] + direction[1]);
   }
 
+  const aimedAt = () => editor.selected ?? editor.boxes.find((box) => isSame(box, $("#boxes .box:hover")?.item));
   const toggle = (button) => (button.ariaPressed = button.ariaPressed !== "true");
   const arrows = Object.keys(ARROWS);
   const onPhoto = {
     finish: [["Enter"], "Mark the photo done, and open the most useful one", () => editor.finish() && navigation.openMostUseful()],
-    skip: [["N"], "Open the most useful photo without that", () => navigation.openMostUseful()],
+    skip: [["N"], "Leave it for later, and open the most useful one", () => navigation.openMostUseful()],
     arrow: [arrows, "Move the selected box, or go through the photos", arrow],
     shiftArrow: [arrows.map((key) => `Shift+${key}`), "Resize the selected box, or pan", arrow],
     nextBox: [["J"], "Select the next box", () => selectNext(1)],
     lastBox: [["K"], "Select the box before", () => selectNext(-1)],
     deselect: [["Escape"], "Select none", () => editor.select(null)],
-    remove: [["Delete", "Backspace"], "Delete the selected box", () => editor.remove()],
-    refuse: [["X"], "Make it a negative example", () => editor.change({ kind: "negative", score: null })],
+    remove: [["Delete", "Backspace"], "Delete the selected box, or the one under the pointer", () => editor.remove(aimedAt())],
+    refuse: [["X"], "Make it a negative example", () => editor.change({ kind: "negative", score: null }, aimedAt())],
     number: [[..."123456789"], "Rename the selected box, or choose the name for new ones", number],
     add: [["B"], "Add a box in the middle of the view", addInView],
     again: [["R"], "Show the newest suggestions in this photo", () => editor.suggestAgain()],
@@ -63,7 +64,7 @@ function table(page) {
     zoomIn: [["+", "="], "Zoom in", () => zoom.by(1.5)],
     zoomOut: [["-"], "Zoom out", () => zoom.by(1 / 1.5)],
     fit: [["0"], "Show the whole photo", () => zoom.fit(editor.photo)],
-    tags: [["T"], "Hide or show the tags", () => $("#boxes").classList.toggle("untagged")],
+    tags: [["T"], "Show the tags of small boxes too", () => $("#boxes").classList.toggle("tagged")],
     draw: [[], "", () => toggle($("#draw"))],
   };
   const anywhere = {

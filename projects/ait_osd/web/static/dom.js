@@ -46,8 +46,9 @@ export function whenChanged(draw) {
   };
 }
 
-export const counted = (number, noun, plural = `${noun}s`) =>
-  `${number.toLocaleString("en")} ${number === 1 ? noun : plural}`;
+export const figure = new Intl.NumberFormat("en").format;
+
+export const counted = (number, noun, plural = `${noun}s`) => `${figure(number)} ${number === 1 ? noun : plural}`;
 
 export const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
 

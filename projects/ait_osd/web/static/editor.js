@@ -4,7 +4,7 @@ import * as api from "./api.js";
 import { inReadingOrder, isSame, isSuggested } from "./boxes.js";
 import { $, mention, tell } from "./dom.js";
 
-const PATIENCE = 1500; // milliseconds: if the model learns for longer, the earlier suggestions are there to work on
+const PATIENCE = 900; // milliseconds: if the model learns for longer, the earlier suggestions are there to work on
 
 export class Editor extends EventTarget {
   /** The open photo as it is on show. */
@@ -112,16 +112,15 @@ export class Editor extends EventTarget {
     else this.add(corners, name);
   }
 
-  /** Move, resize or rename the selected box, which makes it the user's own. */
-  change(values) {
-    const old = this.selected;
+  /** Move, resize or rename a box, which makes it the user's own. */
+  change(values, old = this.selected) {
     if (!old || isSame({ ...old, ...values }, old)) return;
-    this.#selected = { ...old, ...(isSuggested(old) && { kind: "given", score: null }), ...values };
-    this.#write(this.#stored.map((box) => (box === old ? this.#selected : box)));
+    const changed = { ...old, ...(isSuggested(old) && { kind: "given", score: null }), ...values };
+    if (old === this.selected) this.#selected = changed;
+    this.#write(this.#stored.map((box) => (box === old ? changed : box)));
   }
 
-  remove() {
-    const old = this.selected;
+  remove(old) {
     const marker = old && isSuggested(old) ? { ...old, kind: "deleted" } : [];
     if (old) this.#write(this.#stored.flatMap((box) => (box === old ? marker : box)));
   }

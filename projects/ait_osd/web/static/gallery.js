@@ -49,7 +49,9 @@ export function gallery({ project, navigation, editor }) {
       paddingTop: `${first * HEIGHT}px`,
       grid: `auto-flow ${HEIGHT}px / repeat(${columns}, minmax(0, 1fr))`,
     });
-    cards = new Map(inView.map((photo) => [photo.id, cards.get(photo.id) ?? card(photo)]));
+    const earlier = cards;
+    cards = new Map(inView.map((photo) => [photo.id, earlier.get(photo.id) ?? card(photo)]));
+    for (const [id, { picture }] of earlier) if (!cards.has(id)) picture.removeAttribute("src"); // which ends its fetch
     for (const photo of inView) cards.get(photo.id).show(photo);
     arrange($("#gallery"), [...cards.values()].map(({ button }) => button));
   }
@@ -76,7 +78,7 @@ export function gallery({ project, navigation, editor }) {
       count.textContent = isUnknown ? STAGES[stage] : `${photo.status === "open" ? "" : "✓ "}${objects.length}`;
       [button.dataset.stage, button.ariaCurrent] = [stage, id === editor.photo?.id];
     }
-    return { button, show };
+    return { button, picture, show };
   }
 
   function draw() {

@@ -1,7 +1,7 @@
 // How far the work is, how good the suggestions are, and what has gone wrong.
 
 import * as api from "./api.js";
-import { $, confirmed, counted, element, mention, tell, whenChanged } from "./dom.js";
+import { $, confirmed, counted, element, figure, mention, tell, whenChanged } from "./dom.js";
 import { STAGES } from "./viewer.js";
 
 /** How many photos are at each stage. */
@@ -37,14 +37,14 @@ export function progress({ project }) {
     const waiting = state.taught.length ? counts.unsearched + counts.outdated : 0;
     const searchable = waiting + counts.searched + counts.failed;
     const failures = counts.failed ? ` · ${counts.failed} failed` : "";
-    const searching = `Searching, ${searchable - waiting} of ${searchable}…`;
+    const searching = `Searching, ${figure(searchable - waiting)} of ${figure(searchable)}…`;
     $("#status").textContent = (waiting ? searching : counted(photos.length, "photo")) + failures;
     $("#status").ariaBusy = waiting > 0 || project.isBehind;
     $("#retry").hidden = !counts.failed;
 
     Object.assign($("#finished"), { max: photos.length || 1, value: finished });
-    const accepted = counts.accepted ? `, ${counts.accepted} accepted` : "";
-    $("#left").textContent = `${counts.done} done${accepted}, ${photos.length - finished} left`;
+    const accepted = counts.accepted ? `, ${figure(counts.accepted)} accepted` : "";
+    $("#left").textContent = `${figure(counts.done)} done${accepted}, ${figure(photos.length - finished)} left`;
     const isOver = finished > 0 && finished === photos.length;
     $("#quality").textContent = isOver ? "Every photo is finished. Download the labels." : qualityText(state.quality);
     $("#download").classList.toggle("primary", isOver);

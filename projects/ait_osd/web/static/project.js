@@ -12,6 +12,8 @@ export class Project extends EventTarget {
   state = null;
   /** By id, in the folder's order: each with its labels, and the `round` of the search that last reached it. */
   all = new Map();
+  /** Those of them that are not removed, and that the feed has come to. */
+  photos = [];
   /** Why the feed is cut, if it is. */
   failure = null;
   #fed = {};
@@ -19,10 +21,6 @@ export class Project extends EventTarget {
   #version = -1;
   #changes = [];
   #sent = Promise.resolve();
-
-  get photos() {
-    return [...this.all.values()].filter(({ status, removed }) => status && !removed);
-  }
 
   /** Whether the feed has yet to bring a change that was made here. */
   get isBehind() {
@@ -120,6 +118,7 @@ export class Project extends EventTarget {
     for (const { photo, labels } of this.#changes) {
       if (this.all.has(photo)) this.all.set(photo, { ...this.all.get(photo), ...labels });
     }
+    this.photos = [...this.all.values()].filter(({ status, removed }) => status && !removed);
     this.dispatchEvent(new Event("change"));
     for (const { resolve, result } of arrived) resolve(result);
   }

@@ -38,7 +38,7 @@ export function review(project, { id, name, colour }) {
     const start = grid.children.length;
     const cell = ({ photo, box, score }, index) => {
       const properties = { title: photo.name, ariaPressed: false, tabIndex: start + index ? -1 : 0 };
-      const button = element("button", properties, crop(photo, box, 100), element("span", {}, score.toFixed(2)));
+      const button = element("button", properties, crop(photo, box, 140), element("span", {}, score.toFixed(2)));
       button.onclick = ({ shiftKey }) => mark(start + index, shiftKey);
       return button;
     };
@@ -65,7 +65,7 @@ export function review(project, { id, name, colour }) {
     $("#review").close();
   };
 
-  $("#review h2").textContent = `${counted(items.length, "suggestion")} of “${name}”, least certain first`;
+  $("#review h2").textContent = `${counted(items.length, "suggestion")} of “${name}”`;
   grid.replaceChildren();
   showMore();
   showCount();

@@ -78,7 +78,7 @@ export function viewer({ project, editor, zoom }) {
     [$("#hint").hidden, $("#selection").hidden] = [Boolean(selected), !selected];
     $("#rename").value = selected?.name;
     $("#again").hidden = stage !== "held" && !hasNewer;
-    $("#again").textContent = hasNewer ? "Show newer suggestions" : "Suggest again";
+    $("#again").textContent = hasNewer ? "Show newer" : "Suggest again";
     $("#reopen").hidden = photo.status === "open";
     $("#finish span").textContent = stage === "done" ? "Next" : "Done";
   };
