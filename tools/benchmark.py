@@ -21,6 +21,7 @@ _DETR = "ait_osd::detr_siamese.py"
 class Cost(NamedTuple):
     seconds: float
     gigabytes: float  # the largest resident set of any of its processes
+    cpu_seconds: float  # of all its threads, from start to exit
     gpu_gigabytes: float = 0
 
 
@@ -30,8 +31,10 @@ def cases(images: int, scale: float) -> Iterator[tuple[str, Callable[[], Cost]]]
     yield "default, Python, an image with masks", partial(probe, "python_call", "default", masks=True)
     yield "default, Python, a cached image", partial(probe, "python_call", "default", cached=True)
     yield "default, Python, 12 cached megapixels", partial(probe, "python_call", "default", "large.jpg", cached=True)
-    yield "default, serve, a new example, 100 images", partial(probe, "reranking", "small.jpg", count=100)
-    yield "default, serve, a new threshold, 100 images", partial(probe, "reranking", "small.jpg", count=100, draw=False)
+    served = min(10 * images, 100)
+    rerank = partial(probe, "reranking", "small.jpg", count=served)
+    yield f"default, serve, a new example, {served} images", rerank
+    yield f"default, serve, a new threshold, {served} images", partial(rerank, draw=False)
     yield "default, serve, a new example, 10 of 12 megapixels", partial(probe, "reranking", "large.jpg", count=10)
     yield "AIT in eager fp32, Python, a pair", partial(probe, "eager_pair", "ait_voc.pth")
     yield "AIT, Python, an image with 8 names", partial(probe, "python_call", "ait_voc.pth", names=8)
@@ -64,7 +67,7 @@ def probe(function: str, *arguments: object, **options: object) -> Cost:
     _provide(arguments)
     cost, output = _call("probes", function, arguments, options)
     seconds, gpu_bytes = json.loads(output.splitlines()[-1])
-    return Cost(seconds, cost.gigabytes, gpu_bytes / 1e9)
+    return cost._replace(seconds=seconds, gpu_gigabytes=gpu_bytes / 1e9)
 
 
 def _provide(arguments: tuple) -> None:
@@ -86,14 +89,16 @@ def _call(module: str, function: str, arguments: tuple, options: dict) -> tuple[
 
 
 def _spawn(*call: str) -> tuple[Cost, str]:
-    start, environment = perf_counter(), os.environ | {"PYTHONPATH": str(Path(__file__).resolve().parent)}
+    paths = filter(None, [str(Path(__file__).resolve().parent), os.environ.get("PYTHONPATH")])
+    start, environment = perf_counter(), os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
     with Path("log.txt").open("w+") as log:
         with subprocess.Popen(call, stdout=subprocess.PIPE, stderr=log, text=True, env=environment) as process:
             output = process.stdout.read() if process.stdout else ""
             _, status, usage = os.wait4(process.pid, 0)
         if status:
             sys.exit(f"{' '.join(call)} failed:\n{Path(log.name).read_text()}")
-    return Cost(perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9), output
+    gigabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    return Cost(perf_counter() - start, gigabytes, usage.ru_utime + usage.ru_stime), output
 
 
 if __name__ == "__main__":
@@ -110,7 +115,7 @@ if __name__ == "__main__":
         print("| Case | Seconds | Peak GB | Peak GPU GB |\n|---|---:|---:|---:|")
         chosen = (case for case in cases(args.images, args.scale) if re.search(args.pattern, case[0]))
         for name, measure in islice(chosen, args.rows):
-            seconds, memory, gpu_memory = measure()
+            seconds, memory, _, gpu_memory = measure()
             print(
                 f"| {name} | {seconds:.3g} | {memory:.2f} | {f'{gpu_memory:.1f}' if gpu_memory else ''} |", flush=True
             )
