@@ -73,7 +73,7 @@ def test_crowds_and_objects_that_a_window_cuts_are_ignored(lessons, tmp_path):
 @pytest.mark.parametrize(("side", "tile", "windows"), [(40, None, 1), (12, None, 5), (12, 0, 1)])
 def test_a_small_example_is_searched_for_more_closely(side, tile, windows):
     finder, box = OneShotInferencer(CONFIG), (30, 30, 30 + side, 30 + side)
-    query = finder.encode(painted((400, 400), [box]), box)
+    query = [finder.encode(painted((400, 400), [each]), each) for each in (box, (30, 30, 130, 130))]
     found = finder.detect(painted((400, 400), boxes := [(100, 100, 140, 140), (301, 301, 307, 307)]), query, tile=tile)
     assert finder.model.images_read == windows
     assert_same_boxes(found.boxes, boxes[: 1 + (windows > 1)], tolerance=2)

@@ -8,8 +8,14 @@ from ait_osd.structures.query import Origin, Query
 
 
 def expected_side(query: Query, size: tuple[int, int]) -> float:
-    """The side of a typical object in an image of this size, in its pixels. Infinite if the examples do not say."""
-    return median([_side(origin, max(size)) for origin in query.origins if origin.is_positive] or [inf])
+    """The side of the objects to expect in an image of this size, in its pixels. Infinite if the examples do not say.
+
+    Labelled images count by their median. Each loose example counts alone, so that a further one loses no matches.
+    """
+    labelled = {origin.picture for origin in query.origins if origin.complete}
+    sides = [(origin.picture in labelled, _side(origin, max(size))) for origin in query.origins if origin.is_positive]
+    usual = median([side for is_labelled, side in sides if is_labelled] or [inf])
+    return min([usual, *(side for is_labelled, side in sides if not is_labelled)])
 
 
 def _side(origin: Origin, longest: int) -> float:

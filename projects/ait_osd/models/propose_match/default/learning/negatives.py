@@ -11,7 +11,7 @@ from ait_osd.structures.query import Query
 from .ridge import distances
 from .vectors import appearance, colours
 
-_RATIO, _COLOUR_RATIO = 0.7, 0.35  # of a proposal's distance to a negative example, to that to the nearest positive
+_RATIO, _COLOUR_RATIO = 0.6, 0.3  # of a proposal's distance to a negative example, to that to the nearest positive
 _FAR = 1.3  # a positive example that is further away, as every bare crop is, does not widen the reach
 _STEEPNESS = 40
 
