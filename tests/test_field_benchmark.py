@@ -5,6 +5,7 @@ from pathlib import Path
 
 import field_benchmark
 import pytest
+from field import corrections
 from field.sets import load_set
 
 from ait_osd import InputError, OneShotInferencer
@@ -62,6 +63,15 @@ def test_the_figures_are_means_over_queries_or_classes_and_are_not_measured_twic
     assert printed.endswith(capsys.readouterr().out)
     with pytest.raises(InputError, match="another model or number of images"):
         run("--sets", "pills", "--images", "1")
+
+
+def test_a_correction_is_counted_against_the_search_without_it(capsys, monkeypatch):
+    monkeypatch.setattr(corrections, "_DRAWS", 1)
+    run("--sets", "pills", "--trials", "box", "--corrections")
+    cases = json.loads(Path("work_dirs/field/results.json").read_text())["sets"]["pills"]["corrections"]
+    # This model takes nothing from a negative example, so only the marked look-alike goes.
+    assert cases == [{"name": "red", "negative": True, "correct": [2, 2], "lost": 0, "false_alarms": [2, 1]}] * 2
+    assert capsys.readouterr().out.replace(" ", "").endswith("|2of2|4to4|4to2|\n")
 
 
 def test_a_training_set_is_split_into_examples_and_other_images():

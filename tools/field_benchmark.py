@@ -37,7 +37,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         metavar="N",
         help="search each set's first N",
     )
-    add("--data", type=Path, default=Path("data"), metavar="DIR", help="holds field/ and bccd/ (default: data)")
+    add("--data", type=Path, default=Path("data"), metavar="DIR", help="holds the sets (default: data)")
     add("--out", type=Path, default=Path("work_dirs/field"), metavar="DIR", help="default: work_dirs/field")
     add_model_options(parser)
     return parser.parse_args(argv)

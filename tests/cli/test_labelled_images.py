@@ -65,6 +65,14 @@ def test_labelled_images_come_back_as_given_and_teach_the_rest():
     ]
 
 
+@pytest.mark.parametrize("export", ["out/detections.json", "out/voc"])
+def test_a_crowd_comes_back_as_one(export):
+    write_labels("two.json", [0, 1], lambda annotations: annotations[1].update(iscrowd=1))
+    assert detect("--examples", "two.json", "--format", "voc") == 0
+    flags = [file.images[0].detections.ignored.tolist() for file in read_labels(export, ["photos"]).files]
+    assert flags == [[False, True]] + [[False, False]] * 5
+
+
 def test_examples_combine_with_each_other_and_with_queries():
     write_labels("reds.json", [0], lambda annotations: annotations.pop())
     write_labels("more.json", [1], lambda annotations: annotations.pop())

@@ -20,7 +20,7 @@ class Comparison(NamedTuple):
     """One image. It counts for the names that are among the `classes` of both `truth` and `reported`.
 
     Attributes:
-        truth: What is marked in its `extra["ignore"]` need not be found, and a detection on it is no mistake.
+        truth: What it has as `ignored` need not be found, and a detection on it is no mistake.
         reported: The detections at the threshold in force.
         ranked: Those at a far lower one, for AP and the best threshold. Without them, `reported` serves.
     """
@@ -36,8 +36,7 @@ class Comparison(NamedTuple):
     def searches(self, name: str) -> tuple[Search, Search]:
         """That of the reported detections, and that of the ranked ones."""
         truth = self.truth[self.truth.class_ids == self.truth.classes.index(name)]
-        flags = truth.extra.get("ignore", np.zeros(len(truth), bool))
-        objects = [{"bbox": box, "ignore_flag": flag} for box, flag in zip(truth.boxes, flags, strict=True)]
+        objects = [{"bbox": box, "ignore_flag": flag} for box, flag in zip(truth.boxes, truth.ignored, strict=True)]
 
         def search(found: Detections) -> Search:
             found = found[found.class_ids == found.classes.index(name)]

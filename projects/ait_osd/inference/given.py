@@ -12,14 +12,15 @@ from .overlaps import SAME_OBJECT_IOU, doubles, overlapping, suppress_between
 
 def given_boxes(image: EncodedImage, queries: Sequence[Query], negative: bool = False) -> Detections:
     """The positive or the `negative` examples that were drawn in `image`, each once for a name."""
-    drawn = dict.fromkeys(
-        (origin.box, class_id)
+    drawn = {
+        (origin.box, class_id): origin.ignored
         for class_id, query in enumerate(queries)
         for origin in query.origins
         if origin.box and origin.negative == negative and image.shows(origin.picture)
-    )
+    }
     names = [query.name for query in queries]
-    return Detections.labelled([box for box, _ in drawn], [class_id for _, class_id in drawn], names, image.size)
+    given = Detections.labelled([box for box, _ in drawn], [class_id for _, class_id in drawn], names, image.size)
+    return given.ignoring([row for row, ignored in enumerate(drawn.values()) if ignored])
 
 
 def is_fully_labelled(image: EncodedImage, query: Query) -> bool:

@@ -160,6 +160,7 @@ class OneShotInferencer:
             scores=np.concatenate([given.scores, scores[rows]]),
             class_ids=np.concatenate([given.class_ids, labels[rows]]),
             given=np.repeat([True, False], [len(given), len(rows)]),
+            extra={key: np.pad(values, (0, len(rows))) for key, values in given.extra.items()},
             cropped_masks=segment(predictor, merged, given, found, options.multi_label) if options.masks else None,
             truncated=tuple(merged[label].name for label in np.unique(labels[cut])),
             best_rejected={

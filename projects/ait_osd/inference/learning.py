@@ -84,7 +84,7 @@ def _images(sets: Sequence[Labels], name: str) -> Iterator[_Image]:
     for file in (file for labels in sets if name in labels.classes for file in labels.files):
         [(found, _, _)] = file.images
         own = found[found.class_ids == found.classes.index(name)]
-        yield _Image(file.path, own.boxes, own.extra.get("ignore", np.zeros(len(own), bool)))
+        yield _Image(file.path, own.boxes, own.ignored)
 
 
 def _origins(image: _Image, picture: str, file: str) -> Iterator[Origin]:

@@ -53,7 +53,7 @@ class EvaluationJob:
 
         call = digest("evaluate", call_digest(images, model, examples, LabelOptions(**options)))
         inputs = [*images, *other_inputs]
-        self.out = output_folder(out, call, lambda _: None, [PICTURES], inputs, overwrite) if out else None
+        self.out = output_folder(out, call, lambda _: (), [PICTURES], inputs, overwrite) if out else None
         if self.out and (report := self.out.path / REPORT).exists():
             if REPORT not in (ledger := self.out.ledger()).entries:
                 raise InputError(f"{self.out.path} has its own {REPORT}. Choose another --out.")

@@ -63,6 +63,15 @@ class Detections:
     def names(self) -> list[str]:
         return [self.classes[class_id] for class_id in self.class_ids]
 
+    @property
+    def ignored(self) -> np.ndarray:
+        """(N,), True for a crowd or a difficult object from a label file."""
+        return self.extra.get("ignore", np.zeros(len(self), bool))
+
+    def ignoring(self, rows: Sequence[int]) -> "Detections":
+        """With these `rows` as the ignored ones, if there are any."""
+        return replace(self, extra=self.extra | {"ignore": np.isin(np.arange(len(self)), rows)}) if rows else self
+
     @cached_property
     def masks(self) -> np.ndarray | None:
         """(N, H, W) booleans, if there are any."""

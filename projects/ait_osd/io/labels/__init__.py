@@ -21,5 +21,5 @@ def names_with_objects(labels: "Labels") -> list[str]:
     """The classes that there is an example of, in their order. An object that is to be ignored is no example."""
     names = set[str]()
     for found in (image.detections for file in labels.files for image in file.images):
-        names.update(found[~found.extra["ignore"]].names if "ignore" in found.extra else found.names)
+        names.update(found[~found.ignored].names)
     return [name for name in labels.classes if name in names]

@@ -18,6 +18,7 @@ def to_record(image: ImageLabels) -> str:
     record = {key: getattr(found, key).tolist() for key in ("boxes", "scores", "class_ids", "given")}
     masks = None if found.cropped_masks is None else [mask.to_json() for mask in found.cropped_masks]
     record |= {"size": found.size, "masks": masks, "truncated": found.truncated, "best_rejected": found.best_rejected}
+    record["ignored"] = np.flatnonzero(found.ignored).tolist()
     return json.dumps(record | {"frame": image.frame, "time": image.time}) + "\n"
 
 
@@ -39,4 +40,4 @@ class Records:
                     truncated=tuple(record["truncated"]),
                     best_rejected=record.get("best_rejected", {}),
                 )
-                yield ImageLabels(found, record["frame"], record["time"])
+                yield ImageLabels(found.ignoring(record.get("ignored", ())), record["frame"], record["time"])

@@ -25,7 +25,7 @@ def import_labels(project: Project, labels: Labels) -> None:
     ids = tuple(str(settings.id_of(name)) for name in labels.classes)
     for photo, file in zip(photos, labels.files, strict=True):
         [(found, _, _)] = file.images
-        rows = zip(found.rows(), found.extra["ignore"].tolist(), strict=True)
+        rows = zip(found.rows(), found.ignored.tolist(), strict=True)
         boxes = tuple(Box(ids[label], tuple(box), ignore=ignore) for (label, box, *_), ignore in rows)
         if not project[photo].revision:
             done[photo] = PhotoLabels(boxes, "done", held=True, covers=ids)

@@ -17,7 +17,7 @@ def quality(project: Project) -> dict[str, int]:
     for photo, labels in nlargest(_RECENT, checked, key=lambda pair: pair[1].finished):
         truth, offered = (as_detections(b, names, photo.size) for b in (as_given(labels.boxes), labels.offered or ()))
         counts["photos"] += 1
-        counts["objects"] += int((~truth.extra["ignore"]).sum())
+        counts["objects"] += int((~truth.ignored).sum())
         counts["missed"] += len(list(misses(Comparison(truth, offered))))
         counts["wrong"] += len(list(false_alarms(Comparison(truth, offered))))
     return counts

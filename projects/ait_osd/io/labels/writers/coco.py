@@ -57,16 +57,17 @@ def _objects(export: Export, encode: _Encoder) -> Iterator[dict]:
     numbers = count(1)
     for image_id, (file, image) in enumerate(export.images(), 1):
         with export.skipped.on_failure(file, "export"):
-            for class_id, (x0, y0, x1, y1), score, _, mask in image.detections.rows():
+            found = image.detections
+            for (class_id, (x0, y0, x1, y1), score, _, mask), ignored in zip(found.rows(), found.ignored, strict=True):
                 yield {
                     "id": next(numbers),
                     "image_id": image_id,
                     "category_id": class_id + 1,
                     "bbox": [x0, y0, _length(x0, x1), _length(y0, y1)],
                     "area": int(mask.pixels.sum()) if mask else round((x1 - x0) * (y1 - y0), 2),
-                    "iscrowd": 0,
+                    "iscrowd": int(ignored),
                     "score": score,
-                    "segmentation": encode(mask, image.detections.size) if mask else [],  # CVAT needs the key
+                    "segmentation": encode(mask, found.size) if mask else [],  # CVAT needs the key
                 }
 
 

@@ -18,10 +18,10 @@ def _annotation(stem: str, found: Detections) -> str:
     annotation, (width, height) = ElementTree.Element("annotation"), found.size
     _add(annotation, folder="JPEGImages", filename=f"{stem}.jpg")
     _add(annotation, size={"width": width, "height": height, "depth": 3}, segmented=0)
-    for name, (_, box, score, *_) in zip(found.names, found.rows(), strict=True):
+    for name, (_, box, score, *_), ignored in zip(found.names, found.rows(), found.ignored, strict=True):
         x0, y0 = min(round(box[0]) + 1, width), min(round(box[1]) + 1, height)
         corners = {"xmin": x0, "ymin": y0, "xmax": max(round(box[2]), x0), "ymax": max(round(box[3]), y0)}
-        flags = {"pose": "Unspecified", "truncated": 0, "difficult": 0}
+        flags = {"pose": "Unspecified", "truncated": 0, "difficult": int(ignored)}
         _add(annotation, object={"name": name, **flags, "bndbox": corners, "score": score})
     ElementTree.indent(annotation)
     return ElementTree.tostring(annotation, encoding="unicode")
