@@ -89,7 +89,7 @@ def test_of_two_calls_that_start_together_the_slower_is_refused(call):
     fill(1)
     finder = OneShotInferencer(CONFIG)
     fast, slow = (
-        Job([Path("photos")], CONFIG, {name: []}, LabelOptions(), Path("out"), False, lambda _: None)
+        Job([Path("photos")], CONFIG, {name: []}, LabelOptions(), Path("out"), False, lambda _: ())
         for name in ("fast", "slow")
     )
     run(fast, finder, finder.encode(swatch(RED), name="fast"))
@@ -104,7 +104,7 @@ def test_an_input_among_the_results_is_noticed_however_paths_are_spelt(finished,
     Path("alias").symlink_to("out/yolo")
     for source in ("out/yolo/images/0000.jpg", "alias/images/0000.jpg"):
         with pytest.raises(InputError, match="lies where"):
-            OutputFolder(Path("out"), "another call", lambda _: None, [], [Path(source)], overwrite=True)
+            OutputFolder(Path("out"), "another call", lambda _: (), [], [Path(source)], overwrite=True)
 
 
 def test_a_copy_of_the_folder_can_be_topped_up(finished, detect):
