@@ -97,10 +97,10 @@ def test_exports_inside_the_source_are_not_searched(call):
 
 
 def test_runs_that_start_together_get_a_folder_each_or_are_refused(call):
-    first, second = (OutputFolder(None, "call", lambda _: None, [], [], overwrite=False) for _ in range(2))
+    first, second = (OutputFolder(None, "call", lambda _: (), [], [], overwrite=False) for _ in range(2))
     with first.claim("model", "1"), second.claim("model", "2"):
         assert (first.path.name, second.path.name) == ("detect1", "detect2")
-        third = OutputFolder(first.path, "call", lambda _: None, [], [], overwrite=False)
+        third = OutputFolder(first.path, "call", lambda _: (), [], [], overwrite=False)
         with pytest.raises(InputError, match="Another run"), third.claim("model", "3"):
             pass
 
