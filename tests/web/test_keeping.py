@@ -85,7 +85,9 @@ def test_beyond_loopback_the_page_needs_its_token_and_ctrl_c_ends_a_search_quiet
         tab.drag(RED_BOX)
         expect(tab.card("b_rusty.png").locator("b")).to_have_text("1")
         server.send_signal(signal.SIGINT)
-        assert server.communicate(timeout=60)[1] == "ait-osd: interrupted.\n"
+        errors = server.communicate(timeout=60)[1]
+    assert errors.startswith("ait-osd: interrupted.\n")  # some builds of PyTorch add lines of their own at exit
+    assert "Traceback" not in errors
     assert server.returncode == 130
     assert not list(tmp_path.glob(".ait-osd*"))
     expect(tab["#offline"]).to_be_visible()

@@ -8,6 +8,8 @@ from tests.web.tab import BLUE_BOX, PHONE, RED_BOX, RUST_BOX, middle
 
 def swipe(tab, *fingers):
     """Each finger goes from the first corner of a box to the other."""
+    # The compositor learns of a changed touch-action only with the next frame.
+    tab.page.evaluate("async () => { for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame); }")
     session = tab.page.context.new_cdp_session(tab.page)
     paths = [(tab.on_screen(*finger[:2]), tab.on_screen(*finger[2:])) for finger in fingers]
     for step in range(5):
@@ -39,6 +41,7 @@ def test_on_a_phone_a_swipe_scrolls_and_only_draw_draws(client, visit):
     assert tab["#photo"].bounding_box()["width"] > 2 * whole["width"]
 
     tab.press("0")
+    expect(tab["#viewport"]).not_to_have_class("zoomed")
     start = tab.page.evaluate("scrollY")
     swipe(tab, (150, 280, 170, 130))
     tab.page.wait_for_function("(start) => scrollY > start", arg=start)
