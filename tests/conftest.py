@@ -1,5 +1,10 @@
+import gc
+import os
+import shutil
+
 import pytest
 import torch
+from filelock import FileLock
 from hypothesis import settings
 from mmdet.registry import VISUALIZERS
 from mmengine import init_default_scope
@@ -10,6 +15,10 @@ from tests.support import TOY, command
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # mmengine collects garbage for each data set, which would walk all the imported libraries
 
 
 @pytest.fixture(autouse=True)
@@ -41,11 +50,17 @@ def in_project(project, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def checkpoint(project):
-    """AIT, overfitted to four scenes that each hold a person and a cup."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(project)
-        # A process-wide singleton, which would go on writing to the folder of an earlier test's run.
-        VISUALIZERS.get("DetLocalVisualizer")._instance_dict.clear()
-        assert command("train", TOY, "--work-dir", "toy") == 0
+def checkpoint(project, tmp_path_factory):
+    """AIT, overfitted to four scenes that each hold a person and a cup. Only the first worker to ask trains it."""
+    own = tmp_path_factory.getbasetemp()
+    shared = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "toy"
+    with FileLock(shared.with_suffix(".lock")), pytest.MonkeyPatch.context() as patch:
+        if shared.exists():
+            shutil.copytree(shared, project / "toy")
+        else:
+            patch.chdir(project)
+            # A process-wide singleton, which would go on writing to the folder of an earlier test's run.
+            VISUALIZERS.get("DetLocalVisualizer")._instance_dict.clear()
+            assert command("train", TOY, "--work-dir", "toy") == 0
+            shutil.copytree(project / "toy", shared)
     return project / "toy/iter_300.pth"
