@@ -9,6 +9,8 @@ from mmengine.model import ImgDataPreprocessor
 from torch import Tensor
 from torchvision.transforms.v2.functional import InterpolationMode, pad, resize
 
+from ait_osd.structures.query import Patch
+
 
 def fit(image: Tensor, scale: Sequence[int]) -> Tensor:
     """Resize `image` to fit within `scale` (longer side, shorter side), as MMDetection's `Resize` does."""
@@ -25,6 +27,28 @@ def fitted_size(size: tuple[int, int], scale: Sequence[int]) -> tuple[int, int]:
 def stretch(image: Tensor, height: int, width: int) -> Tensor:
     """Resize `image` bicubically to exactly this size."""
     return resize(image, [height, width], InterpolationMode.BICUBIC, antialias=True)
+
+
+def stretch_boxes(image: Tensor, boxes: Tensor, side: int) -> Tensor:
+    """(N, 3, side, side): `stretch` of each box's `Patch.crop`. A GPU does all at once, without waiting for the host."""
+    if image.is_cpu:
+        return torch.stack([stretch(Patch(image, box).crop(), side, side) for box in boxes.tolist()])
+    x0, y0, x1, y1 = boxes.trunc().unbind(1)
+    down, across = _bicubic_weights(y0, y1, image.shape[1], side), _bicubic_weights(x0, x1, image.shape[2], side)
+    columns = (down.flatten(0, 1) @ image.float()).unflatten(1, (-1, side))
+    return torch.einsum("cnyw,nxw->ncyx", columns, across).round().clamp(0, 255).to(torch.uint8)
+
+
+def _bicubic_weights(start: Tensor, stop: Tensor, length: int, side: int) -> Tensor:
+    """(N, side, length): each pixel's share in each of the `side` that a span is resized to, with antialiasing."""
+    start = start.clamp(0, length - 1)[:, None, None]
+    stop = stop.clamp(max=length)[:, None, None].maximum(start + 1)
+    step, pixels = (stop - start) / side, torch.arange(length, device=start.device) + 0.5
+    centres = start + step * (torch.arange(side, device=start.device)[:, None] + 0.5)
+    d = ((pixels - centres).abs() / step.clamp(min=1)).clamp(max=2)
+    keys = torch.where(d < 1, (1.5 * d - 2.5) * d * d + 1, ((2.5 - 0.5 * d) * d - 4) * d + 2)  # Keys' cubic, a = -0.5
+    weights = keys * ((pixels > start) & (pixels < stop))
+    return weights / weights.sum(-1, keepdim=True)
 
 
 def mirrored_views(crop: Tensor, size: int, share: float) -> tuple[Tensor, Tensor]:
