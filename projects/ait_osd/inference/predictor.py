@@ -89,10 +89,10 @@ class TiledPredictor:
             return self.model.encode_query([Patch(self._pixels, box)])[0]
         if box is not None and not self._covers_all(box):
             for view in map(self.view, self._windows_on(np.array(box), _SMALL_EXAMPLE)):
-                if (
-                    seen := self.model.query_in_target(view.target, view.from_image(np.array(box)).tolist())
-                ) is not None:
-                    return seen
+                seen = self.model.query_in_target(view.target, view.from_image(np.array(box)).tolist())
+                if seen is not None:
+                    rest = self._encoder.second_look(self._image.digest, box, lambda: self._pixels)
+                    return torch.cat([seen, rest.to(seen)])
         return self._encoder.crop(self._image.digest, box, lambda: self._pixels)
 
     def view(self, window: Window) -> EncodedWindow:

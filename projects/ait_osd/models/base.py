@@ -32,7 +32,7 @@ class OneShotDetector(ABC):
     calibrated = False
     """Whether a score is the probability that the detection is right."""
     cacheable = False
-    """Whether searches keep its encodings in the feature cache. That takes the last four methods below."""
+    """Whether searches keep its encodings in the feature cache. That takes the last five methods below."""
     built_from = ""
     """The config, as text, if `load_model` built it."""
 
@@ -122,7 +122,11 @@ class OneShotDetector(ABC):
         raise NotImplementedError
 
     def query_in_target(self, target: Any, box: Sequence[float]) -> Tensor | None:
-        """The encoded example for a box in an encoded image, or None if the target does not show that object."""
+        """The start of the example for a box in an encoded image, or None if the target does not show that object."""
+        raise NotImplementedError
+
+    def second_look(self, patch: Patch) -> Tensor:
+        """The rest of that example, which takes its pixels."""
         raise NotImplementedError
 
 

@@ -32,6 +32,10 @@ class CachedEncoder:
         key = digest(self._fingerprint, "crop", picture, box and tuple(map(float, box)))
         return self._tensors(key, lambda: {"crop": self._encode_crop(Patch(pixels(), box))})["crop"]
 
+    def second_look(self, picture: str, box: Any, pixels: Callable[[], Tensor]) -> Tensor:
+        key = digest(self._fingerprint, "second look", picture, tuple(map(float, box)))
+        return self._tensors(key, lambda: {"crop": self._model.second_look(Patch(pixels(), box))})["crop"]
+
     def _encode_crop(self, patch: Patch) -> Tensor:
         return self._model.encode_query([Patch(patch.crop())])[0]
 

@@ -65,8 +65,8 @@ def test_one_coin_finds_each_other_coin_once_with_its_mask(finder, coin):
 
 def test_many_names_take_one_pass_and_absent_ones_find_nothing(finder, coin, motorcycle, monkeypatch):
     queries, passes = [coin, motorcycle, finder.encode(thing("cat"), name="cat")], []
-    propose = finder.model.proposer.propose
-    monkeypatch.setattr(finder.model.proposer, "propose", lambda image: passes.append(1) or propose(image))
+    propose = finder.model.proposer.propose_all
+    monkeypatch.setattr(finder.model.proposer, "propose_all", lambda images: passes.append(1) or propose(images))
     found = finder.detect(GARAGE, queries)
     assert (found.names, hits(found, [MOTORCYCLE]).tolist(), passes) == (["motorcycle"], [1], [1])  # not its parts
 

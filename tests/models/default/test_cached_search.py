@@ -51,9 +51,9 @@ def test_without_a_cache_the_results_are_the_same_and_a_photos_boxes_share_one_e
     photo, _, expected = searched
     monkeypatch.setattr(finder, "cache", None)
     finder.encode(data.chelsea()[:20, :20])
-    monkeypatch.setattr(finder.model.proposer, "propose", Mock(wraps=finder.model.proposer.propose))
+    monkeypatch.setattr(finder.model.proposer, "propose_all", Mock(wraps=finder.model.proposer.propose_all))
     assert search(finder, photo) == expected
-    assert finder.model.proposer.propose.call_count == 2  # for both boxes, and for the search
+    assert finder.model.proposer.propose_all.call_count == 2  # for both boxes, and for the search
 
 
 def test_the_command_decodes_no_cached_photo_unless_it_draws(searched, no_networks, monkeypatch, tmp_path):
@@ -87,7 +87,7 @@ def test_detections_can_be_drawn_after_their_file_is_gone(searched, no_networks,
 def test_training_reads_what_a_search_wrote(searched, no_networks):
     photo, folder, _ = searched
     features = TrainingFeatures(folder)
-    features.add_image(dict(img_path=photo, width=600, height=400), features.encoder(OneShotInferencer().model))
+    features.add_images([dict(img_path=photo, width=600, height=400)], OneShotInferencer().model)
     assert features.image(photo)["embeddings"].shape == (576, 965)
 
 

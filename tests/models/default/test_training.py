@@ -80,14 +80,17 @@ def test_training_teaches_a_new_matcher_to_find_objects_in_other_images(finder):
         classes, corners = torch.randn(2, 965), torch.rand(40, 2) * 0.9
         embeddings = torch.cat([classes + 0.7 * torch.randn(2, 965), torch.randn(38, 965)]).abs()
         found = torch.eye(2, 40)
-        boxes, queries = torch.cat([corners, corners + 0.05], 1), list(classes.abs()[:, None])
+        boxes, queries = torch.cat([corners, corners + 0.05], 1), [[example] for example in classes.abs()]
         return Episode(boxes, embeddings, queries, torch.arange(2), found, found.long(), torch.ones(2, 40).bool())
 
     @torch.no_grad()
     def share_answered_right():
         tests = [episode() for _ in range(10)]
         outputs = [
-            matcher(ProposalFeatures(one.boxes, one.embeddings, matcher.vocabulary), one.queries) for one in tests
+            matcher(
+                ProposalFeatures(one.boxes, one.embeddings, matcher.vocabulary), [*map(matcher.unpack, one.queries)]
+            )
+            for one in tests
         ]
         pairs = [(output.logits.sigmoid(), output.shortlist == torch.arange(2)[:, None]) for output in outputs]
         return sum(((scores > 0.5) == truth).all(1).sum() for scores, truth in pairs) / 20

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from inspect import signature
+from itertools import starmap
 from typing import Any
 
 import torch
@@ -18,7 +19,7 @@ from ait_osd.models.utils import fingerprint, pretrained_weights
 from ait_osd.registry import MODELS
 from ait_osd.structures.masks import paste_masks
 from ait_osd.structures.query import Patch, Query
-from .parts import Embedder, MaskHead, Matcher, Proposals, Proposer
+from .parts import Crops, Embedder, MaskHead, Matcher, Proposals, Proposer
 
 Part = dict | str | nn.Module
 
@@ -85,9 +86,11 @@ class ProposeAndMatch(BaseModel, OneShotDetector):
         return pretrained_weights(self.embedder)
 
     def encode_query(self, patches: Sequence[Patch]) -> list[Tensor]:
-        return list(self.embedder.embed_examples(patches))
+        return list((self.embedder.encode_examples if self.cacheable else self.embedder.embed_examples)(patches))
 
     def encode_target(self, images: Sequence[Tensor]) -> list[Target]:
+        if self.cacheable:
+            return list(starmap(Target, self.embedder.encode_images(images)))
         return [Target(found, self.embedder.embed_proposals(found)) for found in map(self.proposer.propose, images)]
 
     def encoder_fingerprint(self) -> str:
@@ -97,20 +100,26 @@ class ProposeAndMatch(BaseModel, OneShotDetector):
     def pack_target(self, target: Target) -> dict[str, Tensor]:
         found = target.proposals
         packed = {"boxes": found.boxes, "objectness": found.objectness, "embeddings": target.embeddings.half()}
-        return packed | {"size": torch.tensor(found.size)}
+        return packed | {"size": torch.tensor(found.size)} | (found.crops._asdict() if found.crops else {})
 
     def unpack_target(self, packed: dict[str, Tensor]) -> Target:
         boxes, objectness, embeddings = (
             packed[name].to(self._device).float() for name in ("boxes", "objectness", "embeddings")
         )
-        proposals = Proposals(None, boxes, objectness, size=tuple(packed["size"].tolist()))
+        crops = Crops(*(packed[name].to(self._device) for name in Crops._fields)) if "tokens" in packed else None
+        proposals = Proposals(None, boxes, objectness, size=tuple(packed["size"].tolist()), crops=crops)
         proposals.features = self.embedder.restore_features(proposals, embeddings)
         return Target(proposals, embeddings)
 
     def query_in_target(self, target: Target, box: Sequence[float]) -> Tensor | None:
         return self.embedder.embed_in_scene(target.embeddings.new_tensor(box), target.proposals, target.embeddings)
 
+    def second_look(self, patch: Patch) -> Tensor:
+        return self.embedder.embed_crops([patch.crop()])[0]
+
     def match(self, target: Target, queries: Sequence[Query]) -> list[InstanceData]:
+        if not getattr(self.matcher, "takes_second_look", False):
+            queries = [_shortened(query, target.embeddings.shape[-1]) for query in queries]
         if hasattr(self.matcher, "match_all"):
             answers = self.matcher.match_all(target.proposals, target.embeddings, queries)
         else:
@@ -181,3 +190,8 @@ class ProposeAndMatch(BaseModel, OneShotDetector):
         if not isinstance(part, str) and list(module.parameters()):
             self._untrained.append(module)
         return module
+
+
+def _shortened(query: Query, width: int) -> Query:
+    sides = {side: tuple(example[:width] for example in getattr(query, side)) for side in ("positives", "negatives")}
+    return replace(query, **sides)  # type: ignore[arg-type]

@@ -5,11 +5,18 @@ A part with weights also has `init_pretrained()`, which loads them where no chec
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from torch import Tensor
 
 from ait_osd.structures.query import Patch, Query
+
+
+class Crops(NamedTuple):
+    """K of an image's proposals, cut out and read again."""
+
+    rows: Tensor  # (K,) their indices
+    tokens: Tensor  # (K, tokens, D)
 
 
 @dataclass
@@ -22,6 +29,7 @@ class Proposals:
         objectness: (N,) in [0, 1].
         features: Whatever else the proposer leaves for the parts that are made to work with it.
         size: The image's (width, height).
+        crops: The second look, if the embedder takes one.
     """
 
     image: Any
@@ -29,6 +37,7 @@ class Proposals:
     objectness: Tensor
     features: Any = None
     size: tuple[int, ...] = ()
+    crops: Crops | None = None
 
     def __post_init__(self) -> None:
         self.size = self.size or tuple(self.image.shape[:0:-1])
@@ -51,8 +60,8 @@ class Proposer(Protocol):
 class Embedder(Protocol):
     """If its constructor has an argument `proposer`, it gets that part. It may state the `encoder_identity`.
 
-    One that is `cacheable` vouches for the proposer too, and has `restore_features` and `embed_in_scene` as
-    `OwlDinoEmbedder` does.
+    One that is `cacheable` vouches for the proposer too, and has the further methods of `OwlDinoEmbedder`. Its
+    examples go on after their D values, which only a matcher that `takes_second_look` gets to see.
     """
 
     def embed_examples(self, patches: Sequence[Patch]) -> Tensor:

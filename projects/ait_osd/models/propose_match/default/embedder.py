@@ -13,13 +13,10 @@ from ait_osd.models.propose_match.parts import Proposals, Proposer
 from ait_osd.models.utils import full_precision, mirrored_views, stretch
 from ait_osd.registry import MODELS
 from ait_osd.structures.query import Patch
-from .descriptors import (
-    COLOUR_LEVELS,
-    Descriptors,
-    example_in_scene,
-    proposal_weights,
-)
+from .descriptors import COLOUR_LEVELS, Descriptors, descriptor_width, proposal_weights
+from .examples import example_in_scene, without_scene
 from .proposer import OwlProposer
+from .second_look import read_examples, read_proposals
 
 _COLOUR_GRID = 96
 
@@ -36,6 +33,7 @@ class OwlDinoEmbedder(nn.Module):
         owl_views: For each view of a bare crop, the canvas's side and the share of it that the crop spans.
         dino_view: The side of DINOv2's view of a bare crop.
         context: The most of its scene that an example is seen in, as a multiple of its longer side.
+        crops: How many of a target's proposals get a second look.
     """
 
     def __init__(
@@ -47,12 +45,14 @@ class OwlDinoEmbedder(nn.Module):
         dino_view: int = 224,
         context: float = 12,
         reduced_precision: bool = True,
+        crops: int = 32,
     ) -> None:
         super().__init__()
         self.owl = proposer if isinstance(proposer, OwlProposer) else OwlProposer(OWL_VIT, reduced_precision)
         self._has_stock_proposer = type(proposer) is OwlProposer
         self.dino = Dino(source, reduced_precision)
         self.cells, self.owl_views, self.dino_view, self.context = cells, owl_views, dino_view, context
+        self.crops = crops
 
     @property
     def encoder_identity(self) -> str:
@@ -72,19 +72,47 @@ class OwlDinoEmbedder(nn.Module):
         with full_precision(embeddings):
             return example_in_scene(box, proposals.boxes, proposals.objectness, embeddings)
 
+    def embed_crops(self, crops: Sequence[Tensor]) -> Tensor:
+        """The end of each example: its second look."""
+        with full_precision(self.owl.mean):
+            return read_examples(self.dino, crops).flatten(1)
+
     def embed_proposals(self, proposals: Proposals) -> Tensor:
+        return self._embed_all([proposals])[0]
+
+    def embed_examples(self, patches: Sequence[Patch]) -> Tensor:
+        return self._first_looks(patches)[:, : descriptor_width(self.dino.config["hidden_size"])]
+
+    def encode_images(self, images: Sequence[Tensor]) -> list[tuple[Proposals, Tensor]]:
+        """The proposals, with their second look, and their embeddings. Each network gets the images as a batch."""
+        found = self.owl.propose_all(images)
+        with full_precision(self.owl.mean):
+            for proposals, crops in zip(found, read_proposals(self.dino, found, self.crops), strict=True):
+                proposals.crops = crops
+        return list(zip(found, self._embed_all(found), strict=True))
+
+    def encode_examples(self, patches: Sequence[Patch]) -> Tensor:
+        """Packed `Examples`."""
+        return torch.cat([self._first_looks(patches), self.embed_crops([patch.crop() for patch in patches])], 1)
+
+    def _embed_all(self, images: Sequence[Proposals]) -> list[Tensor]:
         with full_precision(self.owl.mean):  # each network chooses its own
-            owl = proposals.features if isinstance(proposals.features, OwlBoxes) else self._nearest_owl(proposals)
-            dino = pool(self.dino.feature_grid(proposals.image, self.cells), owl.boxes)
-            colour = pool(colour_bins(proposals.image).to(dino.device), owl.boxes)
+            grids = self.dino.feature_grids([proposals.image for proposals in images], self.cells)
+            return list(map(self._describe, images, grids))
+
+    def _describe(self, proposals: Proposals, grid: Tensor) -> Tensor:
+        owl = proposals.features if isinstance(proposals.features, OwlBoxes) else self._nearest_owl(proposals)
+        dino, colour = pool(grid, owl.boxes), pool(colour_bins(proposals.image, grid.device), owl.boxes)
         geometry = _geometry(proposals.boxes[:, 2:] - proposals.boxes[:, :2], in_scene=True)
         shift, scale = owl.shift[:, None], owl.scale[:, None]
         return Descriptors(shift, scale, *geometry, colour, owl.embeddings, normalize(dino)).pack()
 
-    def embed_examples(self, patches: Sequence[Patch]) -> Tensor:
+    def _first_looks(self, patches: Sequence[Patch]) -> Tensor:
         with full_precision(self.owl.mean):
-            pairs = ((patch, self._in_scene(patch)) for patch in patches)
-            return torch.stack([self._bare(patch.crop()) if seen is None else seen for patch, seen in pairs])
+            seen = list(map(self._in_scene, patches))
+            crops = [patch.crop() for patch, example in zip(patches, seen, strict=True) if example is None]
+            bare = iter(without_scene(self._bare(crops)) if crops else ())
+            return torch.stack([next(bare) if example is None else example for example in seen])
 
     def _nearest_owl(self, proposals: Proposals) -> OwlBoxes:
         own, boxes = self.owl.propose(proposals.image).features, proposals.relative_boxes
@@ -100,22 +128,29 @@ class OwlDinoEmbedder(nn.Module):
         scene = self.owl.propose(Patch(patch.image, torch.cat([corner, corner + sides]).tolist()).crop())
         return self.embed_in_scene(box - corner.repeat(2), scene, self.embed_proposals(scene))
 
-    def _bare(self, crop: Tensor) -> Tensor:
+    def _bare(self, crops: Sequence[Tensor]) -> Tensor:
         readings = []
         for size, share in self.owl_views:
-            views, box = mirrored_views(crop, size, share)
-            for found in map(OwlBoxes._make, zip(*self.owl(views), strict=True)):
-                logits = found.objectness_logits()
-                values = torch.column_stack([logits, found.shift, found.scale, found.embeddings])
-                readings.append(proposal_weights(box[None], found.boxes, logits)[0][0] @ values)
-        views = torch.stack(readings)  # the view in which it looks most like an object counts most
-        shift, scale, owl = (views[:, 0].softmax(0) @ views[:, 1:])[None].tensor_split([1, 2], 1)
+            views, boxes = self._views(crops, size, share)
+            found = self.owl(views)
+            logits = found.objectness_logits()
+            values = torch.cat([torch.stack([logits, found.shift, found.scale], -1), found.embeddings], -1)
+            weights, _ = proposal_weights(boxes.repeat_interleave(2, 0), found.boxes, logits)
+            readings.append((weights[:, None] @ values).view(len(crops), 2, -1))
+        views = torch.cat(readings, 1)  # the view in which it looks most like an object counts most
+        shift, scale, owl = (views[..., :1].softmax(1) * views[..., 1:]).sum(1).tensor_split([1, 2], 1)
 
-        views, box = mirrored_views(crop, self.dino_view, 1.0)
-        dino = pool(self.dino(views).mean(0), box[None].to(owl.device))
-        colour = pool(colour_bins(crop).to(owl.device), owl.new_tensor([[0, 0, 1, 1]]))
-        geometry = _geometry(owl.new_tensor([crop.shape[:0:-1]]), in_scene=False)
-        return Descriptors(shift, scale, *geometry, colour, normalize(owl), normalize(dino)).pack()[0]
+        views, boxes = self._views(crops, self.dino_view, 1.0)
+        dino = torch.cat(list(map(pool, self.dino(views).unflatten(0, (-1, 2)).mean(1), boxes[:, None])))
+        whole = owl.new_tensor([[0, 0, 1, 1]])
+        colour = torch.cat([pool(colour_bins(crop, owl.device), whole) for crop in crops])
+        geometry = _geometry(owl.new_tensor([crop.shape[:0:-1] for crop in crops]), in_scene=False)
+        return Descriptors(shift, scale, *geometry, colour, normalize(owl), normalize(dino)).pack()
+
+    def _views(self, crops: Sequence[Tensor], size: int, share: float) -> tuple[Tensor, Tensor]:
+        """Two for each crop, and its box in them."""
+        views, boxes = zip(*(mirrored_views(crop, size, share) for crop in crops), strict=True)
+        return torch.cat(views), torch.stack(boxes).to(self.owl.mean.device)
 
 
 def pool(grid: Tensor, boxes: Tensor) -> Tensor:
@@ -131,10 +166,10 @@ def pool(grid: Tensor, boxes: Tensor) -> Tensor:
     return torch.einsum("nr,nrd->nd", rows, torch.einsum("nc,rcd->nrd", columns, grid))
 
 
-def colour_bins(image: Tensor) -> Tensor:
+def colour_bins(image: Tensor, device: torch.device) -> Tensor:
     """A thumbnail (rows, columns, bins) in which each pixel is shared among the nearest bins of the RGB cube."""
-    levels = stretch(image, _COLOUR_GRID, _COLOUR_GRID)[..., None] * ((COLOUR_LEVELS - 1) / 255)
-    red, green, blue = (1 - (levels - torch.arange(COLOUR_LEVELS, device=image.device)).abs()).clamp(min=0)
+    levels = stretch(image, _COLOUR_GRID, _COLOUR_GRID).to(device)[..., None] * ((COLOUR_LEVELS - 1) / 255)
+    red, green, blue = (1 - (levels - torch.arange(COLOUR_LEVELS, device=device)).abs()).clamp(min=0)
     return torch.einsum("yxr,yxg,yxb->yxrgb", red, green, blue).flatten(2)
 
 

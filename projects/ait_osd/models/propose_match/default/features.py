@@ -11,15 +11,20 @@ from torch import Tensor
 from torch.nn.functional import normalize
 from torch.nn.utils.rnn import pad_sequence
 
+from ait_osd.models.propose_match.parts import Crops
 from ait_osd.models.utils import dot_products
 from ait_osd.structures.boxes import box_areas, box_overlaps
+from .crop_features import NUM_CROP_FEATURES, CropFeatures
 from .descriptors import Descriptors
+from .examples import Examples
+from .scene_features import NUM_SCENE_FEATURES, scene_features
 from .vocabulary import Vocabulary
 
 NUM_SIMILARITIES = 7
 NUM_ATTRIBUTES = 6
-NUM_FEATURES = 4 * NUM_SIMILARITIES + 2 * NUM_ATTRIBUTES + 5
-NUM_RELATIONS = 6
+NUM_BASIC_FEATURES = 4 * NUM_SIMILARITIES + 2 * NUM_ATTRIBUTES + 5
+NUM_FEATURES = NUM_BASIC_FEATURES + NUM_SCENE_FEATURES + NUM_CROP_FEATURES
+NUM_BASIC_RELATIONS, NUM_RELATIONS = 6, 8
 _NAME_LOGIT_SCALE = 40  # from the cosine to a name to its logit
 _MAX_LOG_SIZE = 5  # beyond about 150 pixels, an example shows no more detail
 _MAX_LOG_ASPECT_GAP = 3
@@ -74,10 +79,11 @@ class RegionFeatures:
 class ProposalFeatures(RegionFeatures):
     """The N proposals of one image, whose `boxes` are fractions of it."""
 
-    def __init__(self, boxes: Tensor, embeddings: Tensor, vocabulary: Vocabulary) -> None:
+    def __init__(self, boxes: Tensor, embeddings: Tensor, vocabulary: Vocabulary, crops: Crops | None = None) -> None:
         super().__init__(embeddings, vocabulary, are_examples=False)
         self.boxes, self._vocabulary, own = boxes, vocabulary, self.descriptors
         self._name_scores = (self.name_cosines + own.shift).mul_(own.scale).sigmoid_()
+        self._crops = CropFeatures(boxes, own, crops) if crops and len(crops.rows) else None
         self._mean_dino = own.dino.mean(0)
         self._centred_dino = normalize(own.dino - self._mean_dino)
         self.attributes = self.attributes._replace(
@@ -99,13 +105,17 @@ class ProposalFeatures(RegionFeatures):
         }
         return torch.stack(list(channels.values()), -1)
 
-    def pair_features(self, queries: Sequence[Tensor]) -> Tensor:
-        """(Q, N, NUM_FEATURES) for Q queries, each given as its packed examples."""
-        counts = [len(examples) for examples in queries]
-        examples = RegionFeatures(torch.cat(list(queries)), self._vocabulary)
+    def pair_features(self, queries: Sequence[Examples]) -> Tensor:
+        """(Q, N, NUM_FEATURES) for Q queries."""
+        counts, joined = (
+            [len(each.descriptors) for each in queries],
+            Examples(*map(torch.cat, zip(*queries, strict=True))),
+        )
+        examples = RegionFeatures(joined.descriptors, self._vocabulary)
         weights, agreement = example_weights(examples, counts)
-        means = (weights[:, None] @ pad_sequence(list(queries), batch_first=True))[:, 0]
-        prototypes = RegionFeatures(means, self._vocabulary)
+        averaging = torch.block_diag(*(own[:count] for own, count in zip(weights, counts, strict=True)))
+        means = Examples(*(torch.tensordot(averaging, values, 1) for values in joined))
+        prototypes = RegionFeatures(means.descriptors, self._vocabulary)
 
         to_prototype, to_examples = self.similarities(prototypes), self.similarities(examples).split(counts)
         centred = to_prototype - to_prototype.mean(1, keepdim=True)
@@ -124,14 +134,24 @@ class ProposalFeatures(RegionFeatures):
             "has_several_examples": log_count > 0,
             "example_agreement": 2 * agreement[:, None, None],
             "best_objectness_in_image": self.attributes.objectness.amax(0),
+            "scene": scene_features(self.descriptors, (3 * self.attributes.objectness[:, 0] - 3).sigmoid(), means),
+            "second_look": self._crops(joined.tokens, counts, weights)
+            if self._crops
+            else means.scene.new_zeros(NUM_CROP_FEATURES),
         }
         return torch.cat([values.expand(len(queries), len(self.boxes), -1) for values in features.values()], -1)
 
     def relations(self, indices: Tensor) -> Tensor:
-        """(K, K, NUM_RELATIONS) among K proposals: their IoU, how much of each the other covers, and three cosines."""
-        boxes = self.boxes[indices]
-        vectors = (values[indices] for values in (self.descriptors.owl, self.names, self.descriptors.dino))
-        return torch.stack([*box_overlaps(boxes[:, None], boxes), *(values @ values.T for values in vectors)], -1)
+        """(K, K, NUM_RELATIONS) among K proposals: their IoU, how much of each the other covers, four cosines and
+        the smaller one's share of the larger one's side.
+        """
+        boxes, own = self.boxes[indices], self.descriptors
+        vectors = (values[indices] for values in (own.owl, self.names, own.dino, own.colour))
+        cosines, size_ratio = (
+            (values @ values.T for values in vectors),
+            (-(own.size[indices] - own.size[indices].T).abs()).exp(),
+        )
+        return torch.stack([*box_overlaps(boxes[:, None], boxes), *cosines, size_ratio], -1)
 
 
 def example_weights(examples: RegionFeatures, counts: Sequence[int]) -> tuple[Tensor, Tensor]:

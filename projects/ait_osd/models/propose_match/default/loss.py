@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from ait_osd.models.propose_match.parts import Crops
 from .descriptors import MIN_OVERLAP
 from .features import ProposalFeatures
 
@@ -30,21 +31,23 @@ class Episode:
 
     boxes: Tensor
     embeddings: Tensor
-    queries: list[Tensor]
+    queries: list[list[Tensor]]
     labels: Tensor
     overlap: Tensor
     owner: Tensor
     counted: Tensor
+    crops: Crops | None = None
 
 
 def matcher_losses(matcher: "LearnedMatcher", episode: Episode) -> dict[str, Tensor]:
     device = matcher.vocabulary.names.device
-    queries = [examples.to(device, torch.float32) for examples in episode.queries]
+    queries = list(map(matcher.unpack, episode.queries))
     overlap, owner, counted, labels = (
         values.to(device) for values in (episode.overlap, episode.owner, episode.counted, episode.labels)
     )
     boxes, embeddings = (values.to(device, torch.float32) for values in (episode.boxes, episode.embeddings))
-    proposals = ProposalFeatures(boxes, embeddings, matcher.vocabulary)
+    crops = episode.crops and Crops(*(values.to(device) for values in episode.crops))
+    proposals = ProposalFeatures(boxes, embeddings, matcher.vocabulary, crops)
     output = matcher(proposals, queries)
     on_object = (5 * (overlap - MIN_OVERLAP) + 0.5).clamp(0, 1)
     loss_screen = _mean_of_sums(output.coarse_logits, on_object * overlap, counted)
@@ -59,7 +62,7 @@ def matcher_losses(matcher: "LearnedMatcher", episode: Episode) -> dict[str, Ten
     loss_match = _mean_of_sums(output.logits, truth, output.listed & counted.gather(1, output.shortlist))
 
     # For negative examples: a proposal on an object belongs with an example of its class rather than of another.
-    affinities = matcher.affinities(proposals, torch.stack([examples[0] for examples in queries]))
+    affinities = matcher.affinities(proposals, torch.stack([examples.descriptors[0] for examples in queries]))
     belongs = overlap >= MIN_OVERLAP
     contests = belongs[:, None] & ~belongs[None] & (labels[:, None] != labels)[..., None]
     losses = torch.nn.functional.softplus(affinities[None] - affinities[:, None])

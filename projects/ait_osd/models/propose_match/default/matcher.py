@@ -14,10 +14,13 @@ from ait_osd.models.propose_match.parts import Proposals
 from ait_osd.models.utils import full_precision, load_weights, read_weights
 from ait_osd.registry import MODELS
 from ait_osd.structures.query import Query
-from .descriptors import Descriptors
+from .descriptors import descriptor_width
 from .doubts import doubts
+from .examples import Examples
 from .features import (
     NUM_ATTRIBUTES,
+    NUM_BASIC_FEATURES,
+    NUM_BASIC_RELATIONS,
     NUM_FEATURES,
     NUM_RELATIONS,
     NUM_SIMILARITIES,
@@ -31,6 +34,7 @@ from .scoring import Scorer
 from .vocabulary import Vocabulary
 
 SHIPPED = files("ait_osd.models.propose_match.default") / "matcher.safetensors"
+_GROWN = "screen.0", "screen.2.weight", "embed.0", "embed.2.weight", "attention_bias.0.weight"
 
 
 class MatcherOutput(NamedTuple):
@@ -60,7 +64,7 @@ class LearnedMatcher(nn.Module):
         same_object_iou: Of two proposals that overlap by more, only the better is kept.
     """
 
-    calibrated, needs_image = True, False
+    calibrated, needs_image, takes_second_look = True, False, True
 
     def __init__(
         self,
@@ -80,8 +84,8 @@ class LearnedMatcher(nn.Module):
         self.shortlist, self.plausible, self.same_object_iou = shortlist, plausible, same_object_iou
         self.vocabulary = Vocabulary(names, dino_width)
         # The names of these layers are the keys of stored weights.
-        self.screen = _mlp(NUM_FEATURES, width // 2, 1)
-        self.embed = _mlp(NUM_FEATURES + 1, width, width)
+        self.screen = _mlp(NUM_FEATURES, width, 1)
+        self.embed = _mlp(NUM_FEATURES + 1, 2 * width, width)
         self.attention_bias = _mlp(NUM_RELATIONS + 1, 16, layers * heads)
         self.layers = nn.ModuleList(_Layer(width, heads) for _ in range(layers))
         self.judge = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 1))
@@ -98,8 +102,18 @@ class LearnedMatcher(nn.Module):
         source = str(SHIPPED) if self.weights == "shipped" else self.weights
         load_weights(self, read_weights(source), source)
 
-    def forward(self, proposals: ProposalFeatures, queries: Sequence[Tensor]) -> MatcherOutput:
-        """Each query is given as its packed positive examples."""
+    def migrate_weights(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Release 0.1 had the basic features alone, and smaller hidden layers. Zeros for the rest change no score."""
+        if "screen.0.weight" not in weights or weights["screen.0.weight"].shape[1:] != (NUM_BASIC_FEATURES,):
+            return weights
+        shapes = {key: value.shape for key, value in self.named_parameters() if key.startswith(_GROWN)}
+        return weights | {key: _padded(weights[key], shape) for key, shape in shapes.items() if key in weights}
+
+    def unpack(self, examples: Sequence[Tensor]) -> Examples:
+        return Examples.unpack([each.to(self.vocabulary.names) for each in examples], len(self.vocabulary.probe) - 1)
+
+    def forward(self, proposals: ProposalFeatures, queries: Sequence[Examples]) -> MatcherOutput:
+        """Each query is given as its positive examples."""
         features = proposals.pair_features(queries)
         coarse_logits = self.screen(features)[..., 0]
         least = min(self.shortlist, len(proposals.boxes))
@@ -110,10 +124,10 @@ class LearnedMatcher(nn.Module):
         involved, rows = shortlist.unique(return_inverse=True)
         relations = proposals.relations(involved)[rows[:, :, None], rows[:, None]]
         lead = (first[:, None] - first[:, :, None]).tanh()
-        biases = self.attention_bias(torch.cat([4 * relations - 2, 2 * lead[..., None]], -1)).permute(0, 3, 1, 2)
-        biases = biases.masked_fill(~listed[:, None, None], -torch.inf)
+        biases = self.attention_bias(_inserted(4 * relations - 2, NUM_BASIC_RELATIONS, 2 * lead))
+        biases = biases.permute(0, 3, 1, 2).masked_fill(~listed[:, None, None], -torch.inf)
 
-        tokens = self.embed(torch.cat([features.take_along_dim(shortlist[..., None], 1), first[..., None] / 3], -1))
+        tokens = self.embed(_inserted(features.take_along_dim(shortlist[..., None], 1), NUM_BASIC_FEATURES, first / 3))
         for layer, bias in zip(self.layers, biases.chunk(len(self.layers), 1), strict=True):
             tokens = layer(tokens, bias)
         return MatcherOutput(coarse_logits, shortlist, listed, first + self.judge(tokens)[..., 0], relations[..., 0])
@@ -128,7 +142,7 @@ class LearnedMatcher(nn.Module):
         return keep
 
     def affinities(self, proposals: ProposalFeatures, examples: Tensor) -> Tensor:
-        """(M, N) logits for which of M packed examples each proposal belongs with."""
+        """(M, N) logits for which of M examples, given as packed descriptors, each proposal belongs with."""
         regions = RegionFeatures(examples, self.vocabulary)
         attributes = torch.cat(regions.attributes, 1)[:, None].expand(-1, len(proposals.boxes), -1)
         return self.affinity(torch.cat([proposals.similarities(regions), attributes], -1))[..., 0]
@@ -151,30 +165,33 @@ class LearnedMatcher(nn.Module):
             return [(scores, scores >= self.threshold, boxes) for scores, boxes in answers]
 
     def learn(self, query: Query, folds: Sequence[int], windows: Sequence[LabelledWindow]) -> Query:
-        examples = torch.stack(query.positives).to(self.vocabulary.names)
+        if not self._reads(query.positives[0]):
+            return query
+        examples = self.unpack(query.positives)
 
-        def without(fold: int) -> Tensor:
-            return examples[[index for index, own in enumerate(folds) if own != fold] or slice(None)]
+        def without(fold: int) -> Examples:
+            return examples.take([index for index, own in enumerate(folds) if own != fold] or slice(None))
 
         def priors_of(target: Any, left_out: list[int]) -> list[Prior]:
             answers = Scorer(self, target.proposals, target.embeddings).answers(list(map(without, left_out)))
             return [prior for _, prior in answers]
 
-        with full_precision(examples):
-            if not self._reads(examples) or (fitted := fit(windows, examples, priors_of)) is None:
+        with full_precision(examples.descriptors):
+            if (fitted := fit(windows, examples.descriptors, priors_of)) is None:
                 return query
         classifier, threshold = fitted
-        learnt = {name: tensor.to(examples.device) for name, tensor in vars(classifier).items()}
+        learnt = {name: tensor.to(examples.descriptors.device) for name, tensor in vars(classifier).items()}
         return replace(query, learnt=(learnt,), threshold=threshold)
 
     def doubts(self, examples: Sequence[Tensor], boxed: Sequence[bool]) -> list[str | None]:
-        packed = torch.stack(list(examples)).to(self.vocabulary.names)
-        if not self._reads(packed):
-            return [None] * len(packed)
-        return list(doubts(RegionFeatures(packed, self.vocabulary), boxed))
+        if not self._reads(examples[0]):
+            return [None] * len(examples)
+        return list(doubts(RegionFeatures(self.unpack(examples).descriptors, self.vocabulary), boxed))
 
-    def _reads(self, embeddings: Tensor) -> bool:
-        return Descriptors.unpack(embeddings).dino.shape[1] == len(self.vocabulary.probe) - 1
+    def _reads(self, packed: Tensor) -> bool:
+        """Whether these embeddings or examples have a width that `OwlDinoEmbedder` gives."""
+        dino_width = len(self.vocabulary.probe) - 1
+        return packed.shape[-1] in (descriptor_width(dino_width), sum(Examples.widths(dino_width)))
 
 
 class _Layer(nn.Module):
@@ -192,6 +209,15 @@ class _Layer(nn.Module):
         attended = nn.functional.scaled_dot_product_attention(query, key, value, bias)
         tokens = tokens + self.mix(attended.transpose(1, 2).flatten(2))
         return tokens + self.feed_forward(tokens)
+
+
+def _inserted(features: Tensor, position: int, feature: Tensor) -> Tensor:
+    return torch.cat([features[..., :position], feature[..., None], features[..., position:]], -1)
+
+
+def _padded(values: Tensor, shape: torch.Size) -> Tensor:
+    gaps = (wanted - size for wanted, size in zip(shape[::-1], values.shape[::-1], strict=False))
+    return nn.functional.pad(values, [side for gap in gaps for side in (0, max(gap, 0))])
 
 
 def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:

@@ -1,5 +1,8 @@
 """OWL-ViT's boxes as proposals."""
 
+from collections.abc import Sequence
+
+import torch
 from torch import Tensor
 
 from ait_osd.models.pretrained.owl import OwlBoxes, OwlViT
@@ -15,8 +18,12 @@ class OwlProposer(OwlViT):
         return self.num_patches // 10  # from here on, neighbours compete for a patch
 
     def propose(self, image: Tensor) -> Proposals:
+        return self.propose_all([image])[0]
+
+    def propose_all(self, images: Sequence[Tensor]) -> list[Proposals]:
         size = self.input_size
         with full_precision(self.mean):  # the network chooses its own
-            found = OwlBoxes(*(values[0] for values in self(stretch(image, size, size)[None])))
-        boxes = found.boxes * found.boxes.new_tensor([image.shape[2], image.shape[1]] * 2)
-        return Proposals(image, boxes, found.objectness_logits().sigmoid(), found)
+            found = self(torch.stack([stretch(image, size, size) for image in images]))
+        boxes = found.boxes * found.boxes.new_tensor([image.shape[:0:-1] * 2 for image in images])[:, None]
+        features = map(OwlBoxes._make, zip(*found, strict=True))
+        return list(map(Proposals, images, boxes, found.objectness_logits().sigmoid(), features))

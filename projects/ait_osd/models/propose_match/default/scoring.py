@@ -11,6 +11,7 @@ from torchvision.ops import nms
 from ait_osd.models.propose_match.parts import Proposals
 from ait_osd.structures.query import Query
 from .doubts import is_unlike
+from .examples import Examples
 from .features import MAX_COUNT, ProposalFeatures, RegionFeatures
 from .learning.classifier import NMS_IOU, Classifier, Prior
 from .learning.negatives import share_kept
@@ -25,7 +26,7 @@ _RANKING = 0.05  # the share of its score that a match keeps above the threshold
 class Scorer:
     def __init__(self, matcher: "LearnedMatcher", proposals: Proposals, embeddings: Tensor) -> None:
         self._matcher, self._proposals, self._embeddings = matcher, proposals, embeddings
-        self._features = ProposalFeatures(proposals.relative_boxes, embeddings, matcher.vocabulary)
+        self._features = ProposalFeatures(proposals.relative_boxes, embeddings, matcher.vocabulary, proposals.crops)
 
     def __call__(self, queries: Sequence[Query]) -> Iterator[tuple[Tensor, Tensor]]:
         """For each query, the proposals' scores and their boxes in pixels."""
@@ -39,26 +40,26 @@ class Scorer:
             elif earlier:
                 scores = self._keeping(torch.stack([values for values, _ in earlier]).amax(0), scores, prior)
             if query.negatives:
-                examples = self._stacked(query.positives + query.negatives)
+                examples = _descriptors(query.positives + query.negatives, self._embeddings)
                 affinities = self._matcher.affinities(self._features, examples)
                 scores = scores * share_kept(query, examples, self._embeddings, affinities)
             yield scores, boxes
 
-    def answers(self, queries: Sequence[Tensor]) -> Iterator[tuple[Tensor, Prior]]:
-        """For each set of packed examples, the matcher's scores after NMS, and what it says before."""
+    def answers(self, queries: Sequence[Examples]) -> Iterator[tuple[Tensor, Prior]]:
+        """For each set of examples, the matcher's scores after NMS, and what it says before."""
         for start in range(0, len(queries), _QUERIES_AT_ONCE):
             output = self._matcher(self._features, queries[start : start + _QUERIES_AT_ONCE])
             scores = output.logits.sigmoid()
             priors = map(Prior, output.coarse_logits, output.spread(scores))
             yield from zip(output.spread(scores * self._matcher.nms(output)), priors, strict=True)
 
-    def _stages(self, query: Query) -> list[Tensor]:
+    def _stages(self, query: Query) -> list[Examples]:
         """The sets of examples to ask with: the first, the first two and so on, without the odd ones, and then all."""
-        examples = self._stacked(query.positives)
-        if query.learnt or len(examples) == 1:
+        examples, total = self._matcher.unpack(query.positives), len(query.positives)
+        if query.learnt or total == 1:
             return [examples]
-        usual = examples[~is_unlike(RegionFeatures(examples, self._matcher.vocabulary))]
-        return [*(usual[:count] for count in range(1, min(len(usual) + 1, len(examples), MAX_COUNT))), examples]
+        usual = (~is_unlike(RegionFeatures(examples.descriptors, self._matcher.vocabulary))).nonzero()[:, 0]
+        return [*(examples.take(usual[:count]) for count in range(1, min(len(usual) + 1, total, MAX_COUNT))), examples]
 
     def _keeping(self, earlier: Tensor, scores: Tensor, prior: Prior) -> Tensor:
         """More examples make the matcher stricter. What fewer accepted stays accepted, but ranks after the rest."""
@@ -75,8 +76,9 @@ class Scorer:
         boxes = boxes.take_along_dim(surest[None, :, None], 0)[0]
         return _suppressed(boxes, scores, NMS_IOU), boxes * boxes.new_tensor(self._proposals.size * 2)
 
-    def _stacked(self, examples: Sequence[Tensor]) -> Tensor:
-        return torch.stack(list(examples)).to(self._embeddings)
+
+def _descriptors(examples: Sequence[Tensor], like: Tensor) -> Tensor:
+    return torch.stack([example[: like.shape[1]] for example in examples]).to(like)
 
 
 def _classifier(query: Query, learnt: dict[str, Tensor]) -> Classifier:
@@ -87,7 +89,7 @@ def _classifier(query: Query, learnt: dict[str, Tensor]) -> Classifier:
 @lru_cache(32)
 def _refitted(positives: tuple[Tensor, ...], negatives: tuple[Tensor, ...], **learnt: Tensor) -> Classifier:
     """Tensors hash by identity, so a query is fitted again once, and not for each window."""
-    examples = torch.stack(positives + negatives).to(learnt["examples"])
+    examples = _descriptors(positives + negatives, learnt["examples"])
     fits = examples.new_tensor([1] * len(positives) + [0] * len(negatives))
     return Classifier(**learnt).with_examples(examples, fits)
 

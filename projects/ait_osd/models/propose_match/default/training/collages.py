@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,16 +13,10 @@ from torchvision.transforms.v2.functional import adjust_hue
 from ait_osd.registry import DATASETS
 from ait_osd.structures.boxes import box_overlaps
 from ait_osd.structures.detections import Detections
-from .synthetic import (
-    SyntheticDataset,
-    SyntheticImage,
-    cut,
-    log_uniform,
-    rotated,
-)
+from .synthetic import SyntheticDataset, SyntheticImage, cut, log_uniform, rotated
 
 _IMAGES_PER_GROUP = 2
-_STAMP = 160  # the side at which an object is cut out, before it is scaled and rotated
+STAMP = 160  # the side at which an object is cut out, before it is scaled and rotated
 
 
 class SyntheticClass(NamedTuple):
@@ -52,8 +47,9 @@ class Collages(SyntheticDataset):
 
     def draw(self, group: str, rng: random.Random) -> Iterator[SyntheticImage]:
         kinds, background = _random_classes(self.photo, rng), self.background(rng)
+        instances = [partial(_instance, kind) for kind in kinds]
         for _ in range(_IMAGES_PER_GROUP):
-            picture, objects = _scene(background, kinds, rng)
+            picture, objects = scatter(background, instances, [kind.number for kind in kinds], rng)
             yield SyntheticImage(picture, [(f"thing {group}.{kind}", box) for kind, box in objects])
 
     def _instances(self, found: Detections) -> Iterator[dict]:
@@ -72,7 +68,7 @@ def _random_classes(draw_photo: Callable[[random.Random], Image.Image], rng: ran
             photo=photo,
             centre=(rng.uniform(radius, photo.width - radius), rng.uniform(radius, photo.height - radius)),
             radius=radius,
-            outline=kinds[-1].outline if kinds and rng.random() < 0.5 else _outline(rng),
+            outline=kinds[-1].outline if kinds and rng.random() < 0.5 else random_outline(rng),
             size=size,
             aspect=log_uniform(rng, 1, 3) if rng.random() < 0.4 else 1,
             variety=rng.random(),
@@ -85,17 +81,17 @@ def _random_classes(draw_photo: Callable[[random.Random], Image.Image], rng: ran
     return kinds
 
 
-def _outline(rng: random.Random) -> Image.Image:
+def random_outline(rng: random.Random) -> Image.Image:
     """A disc, a blob, a polygon or a square, some with a hole."""
     angles = np.linspace(0, 2 * np.pi, rng.choice([64, 64, 64, 64, 4, 4, 3, 6]), endpoint=False) + np.pi / 4
     radii = 1 + rng.choice([0, 0.05, 0.15]) * sum(np.sin(k * angles + rng.uniform(0, 7)) / k**0.5 for k in (2, 3, 5))
     points = np.stack([np.cos(angles), np.sin(angles)], 1) * np.reshape(radii, (-1, 1))
-    points *= (_STAMP / 2 - 4) / np.abs(points).max()
-    outline = Image.new("L", (_STAMP, _STAMP))
+    points *= (STAMP / 2 - 4) / np.abs(points).max()
+    outline = Image.new("L", (STAMP, STAMP))
     canvas = ImageDraw.Draw(outline)
-    canvas.polygon((points + _STAMP / 2).ravel().tolist(), fill=255)
+    canvas.polygon((points + STAMP / 2).ravel().tolist(), fill=255)
     if rng.random() < 0.15:
-        canvas.polygon((0.4 * points + _STAMP / 2).ravel().tolist(), fill=rng.randint(0, 160))
+        canvas.polygon((0.4 * points + STAMP / 2).ravel().tolist(), fill=rng.randint(0, 160))
     return outline.filter(ImageFilter.GaussianBlur(rng.uniform(0.5, 3)))
 
 
@@ -104,23 +100,26 @@ def _instance(kind: SyntheticClass, zoom: float, rng: random.Random) -> Image.Im
         return rng.gauss(0, spread * (0.2 + kind.variety))
 
     cutout = cut(kind.photo, [value + kind.radius * jitter(0.35) for value in kind.centre], kind.radius)
-    cutout = ImageEnhance.Brightness(cutout.resize((_STAMP, _STAMP))).enhance(math.exp(jitter(0.1)))
+    cutout = ImageEnhance.Brightness(cutout.resize((STAMP, STAMP))).enhance(math.exp(jitter(0.1)))
     cutout.putalpha(kind.outline.point(lambda alpha: alpha * kind.opacity))
     size, aspect = zoom * kind.size * math.exp(jitter(0.15)), (kind.aspect * math.exp(jitter(0.12))) ** 0.5
     cutout = cutout.resize((max(round(size * aspect), 8), max(round(size / aspect), 8)))
     return rotated(cutout, jitter(60))
 
 
-def _scene(
-    background: Image.Image, kinds: Sequence[SyntheticClass], rng: random.Random
+def scatter(
+    background: Image.Image, kinds: Sequence[Callable[..., Image.Image]], numbers: Sequence[int], rng: random.Random
 ) -> tuple[Image.Image, list[tuple]]:
-    """Scatter the objects. They may touch, overlap a little and reach over the edge, and a kind may be missing."""
+    """Paste so many objects of each kind, which draws one given a zoom and `rng`.
+
+    They may touch, overlap a little and reach over the edge, and a kind may be missing.
+    """
     scene, zoom = background.rotate(rng.choice([0, 180])), log_uniform(rng, 0.75, 1.3)
-    order = [i for i, kind in enumerate(kinds) if i == 0 or rng.random() < 0.75 for _ in range(kind.number)]
+    order = [i for i, number in enumerate(numbers) if i == 0 or rng.random() < 0.75 for _ in range(number)]
     rng.shuffle(order)
     objects: list[tuple] = []
     for index in order:
-        cutout = _instance(kinds[index], zoom, rng)
+        cutout = kinds[index](zoom, rng)
         for _ in range(8):
             x, y = (
                 round(rng.uniform(0.2 * a, b - 0.2 * a) - a / 2) for a, b in zip(cutout.size, scene.size, strict=True)

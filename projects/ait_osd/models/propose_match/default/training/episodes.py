@@ -2,9 +2,11 @@
 
 import random
 from collections import Counter, defaultdict
-from functools import partial
+from collections.abc import Sequence
+from functools import lru_cache, partial
+from itertools import chain
 from math import ceil
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -14,20 +16,33 @@ from PIL import Image
 from torch import Tensor
 from tqdm import tqdm
 
+from ait_osd.datasets.pools import Example
 from ait_osd.datasets.split import SplitDataset, labels_in, shuffled
 from ait_osd.errors import InputError
 from ait_osd.io.images.pil import read_pil
-from ait_osd.models.propose_match.default.descriptors import MIN_OVERLAP, example_in_scene
+from ait_osd.models.propose_match.default.descriptors import MIN_OVERLAP, Descriptors
+from ait_osd.models.propose_match.default.examples import example_in_scene
 from ait_osd.models.propose_match.default.loss import Episode
+from ait_osd.models.propose_match.parts import Crops
 from ait_osd.registry import DATASETS
 from ait_osd.structures.drawing import draw
 from .features import TrainingFeatures
+
+T = TypeVar("T")
+
+_BATCH = 16
+_LOG_SCALE_DEVIATION = 0.8
+_WITHOUT_SECOND_LOOK = 0.04  # as with queries of format 1
 
 
 class _Encoded(NamedTuple):
     path: str
     bare: Tensor
-    in_scene: Tensor
+    start_in_scene: Tensor | None
+
+    def in_scene(self) -> Tensor:
+        start = self.start_in_scene
+        return self.bare if start is None else torch.cat([start, self.bare[len(start) :]])
 
 
 @DATASETS.register_module()
@@ -35,7 +50,7 @@ class Episodes(SplitDataset):
     """One item for each image. Unseen classes are never asked for. `CacheFeaturesHook` has to call `encode` first.
 
     Args:
-        cache: The folder for the features: 1.1 MB for each image.
+        cache: The folder for the features: 1.6 MB for each image.
         min_items: A smaller data set is repeated to this length, each time with other queries, so that an epoch
             has enough steps to learn from.
         queries: For each image. Half are of classes that its source labels, but that it lacks.
@@ -43,7 +58,8 @@ class Episodes(SplitDataset):
         repeated: The share of those that show one or two objects again and again, as frames of a video would.
         one_wrong: The share of those with three or more in which one is of another class.
         in_scene: The share of queries whose examples are boxes in their scenes, not bare crops.
-        own_image: The share of these whose first examples are in the image itself, if it holds the class.
+        own_image: The share of these whose first example is in the image itself, if that has one.
+        rescaled: The share of queries whose size in pixels is changed at random.
     """
 
     def __init__(
@@ -51,15 +67,17 @@ class Episodes(SplitDataset):
         cache: str,
         min_items: int = 0,
         queries: int = 12,
-        several: float = 0.35,
+        several: float = 0.25,
         repeated: float = 0.3,
         one_wrong: float = 0.3,
-        in_scene: float = 0.35,
-        own_image: float = 0.5,
+        in_scene: float = 0.45,
+        own_image: float = 0.3,
+        rescaled: float = 0.25,
         **kwargs: Any,
     ) -> None:
         self._folder, self.min_items, self.queries, self.repeated = cache, min_items, queries, repeated
         self.several, self.one_wrong, self.in_scene, self.own_image = several, one_wrong, in_scene, own_image
+        self.rescaled = rescaled
         super().__init__(**kwargs)
 
     def filter_data(self) -> list[dict]:
@@ -67,32 +85,33 @@ class Episodes(SplitDataset):
         if not any(len(pool.outside(pool[0].path)) for pool in self.pools.values()):
             raise InputError("A matcher needs a class that has usable examples in at least two images.")
         self._labelled: dict[int, set[int]] = defaultdict(set)
-        self._images_with = Counter[int]()
+        self._images_with, self._companions = Counter[int](), defaultdict[int, set[int]](set)
         for image in self.data_list:
             self._labelled[image["source"]] |= labels_in(image) & self.pools.keys()
             self._images_with.update(labels_in(image))
+            for label in labels_in(image):
+                self._companions[label] |= labels_in(image)
         images = [image for image in self.data_list if any(self._askable(image))]
         return images * max(ceil(self.min_items / len(images)), 1)
 
     def encode(self, detector: Any) -> None:
         """Fill the cache, sharing the work among the processes, and read the examples."""
-        self._features = TrainingFeatures(self._folder)
-        encoder, (rank, processes) = self._features.encoder(detector), get_dist_info()
+        self._features, (rank, processes) = TrainingFeatures(self._folder), get_dist_info()
         images = {image["img_path"]: image for image in map(self.get_data_info, range(len(self)))}
-        work = [partial(self._features.add_image, image) for image in images.values()]
-        crops = [partial(self._features.crop, example) for pool in self.pools.values() for example in pool]
+        examples = sorted({example for pool in self.pools.values() for example in pool})
+        work = [partial(self._features.add_images, batch, detector) for batch in _batches([*images.values()])]
+        crops = [partial(self._features.crops, batch, detector) for batch in _batches(examples)]
         for step in tqdm([*work, *crops][rank::processes], "Encoding", disable=None if rank == 0 else True):
-            step(encoder)
+            step()
         barrier()
         for step in work:  # the other processes' share, which is in the cache unless they have a folder of their own
-            step(encoder)
+            step()
 
-        self._examples: dict[int, list[_Encoded]] = defaultdict(list)
-        for label, pool in self.pools.items():
-            for example in pool:
-                bare = self._features.crop(example, encoder)
-                seen = _in_scene(example.box, self._features.image(example.path)) if example.path in images else None
-                self._examples[label].append(_Encoded(example.path, bare, bare if seen is None else seen))
+        encoded, features_of = dict[Example, _Encoded](), lru_cache(1)(self._features.image)
+        for example, bare in zip(examples, chain.from_iterable(step() for step in crops), strict=True):
+            seen = _in_scene(example.box, features_of(example.path)) if example.path in images else None
+            encoded[example] = _Encoded(example.path, bare, seen)
+        self._examples = {label: [encoded[example] for example in pool] for label, pool in self.pools.items()}
 
     def objects(self, images: int = 1000, each: int = 80) -> Tensor:
         """The embeddings of the most object-like proposals, from at most that many images."""
@@ -105,12 +124,16 @@ class Episodes(SplitDataset):
         image = self.get_data_info(idx)
         features, labels = self._features.image(image["img_path"]), self.draw_labels(image)
         answers = {label: _answer(features["boxes"], image, label) for label in labels}
+        overlap, owner, counted = map(torch.stack, zip(*map(answers.get, labels), strict=True))
         return Episode(
             features["boxes"] / torch.tensor([image["width"], image["height"]] * 2),
             features["embeddings"],
-            [self._draw_query(label, image, features) for label in labels],
+            [self._draw_query(label, image, features["embeddings"].shape[1]) for label in labels],
             torch.tensor(labels),
-            *map(torch.stack, zip(*map(answers.get, labels), strict=True)),
+            overlap,
+            owner,
+            counted,
+            Crops(features["rows"], features["tokens"]) if "tokens" in features else None,
         )
 
     def preview(self, index: int) -> tuple[list[Tensor], Image.Image]:
@@ -122,10 +145,14 @@ class Episodes(SplitDataset):
         return [random.choice(self.pools[label].outside(path)).load().crop()], target
 
     def draw_labels(self, image: dict) -> list[int]:
-        """The classes to ask for. Among those that the image holds, rare ones are the likelier."""
+        """The classes to ask for. Among those that the image holds, rare ones are the likelier.
+
+        Half of those that it lacks are found beside its own in other images, as look-alikes are.
+        """
         (held, lacked), half = self._askable(image), self.queries // 2
         labels = random.choices(held, [self._images_with[label] ** -0.5 for label in held], k=half) if held else []
-        return labels + (random.choices(lacked, k=half) if lacked else [])
+        related = sorted({*lacked} & {other for label in held for other in self._companions[label]}) or lacked
+        return labels + [random.choice(related if turn % 2 else lacked) for turn in range(half if lacked else 0)]
 
     def _askable(self, image: dict) -> tuple[list[int], list[int]]:
         """The classes that the image holds, and those that it lacks, of which other images have examples."""
@@ -133,7 +160,8 @@ class Episodes(SplitDataset):
         held = [label for label in labels_in(image) & labelled if any(e.path != path for e in self.pools[label])]
         return sorted(held), sorted(labelled - labels_in(image, crowds=True))
 
-    def _draw_query(self, label: int, image: dict, features: dict[str, Tensor]) -> Tensor:
+    def _draw_query(self, label: int, image: dict, descriptor_width: int) -> list[Tensor]:
+        own = [example for example in self._examples[label] if example.path == image["img_path"]]
         pool = [example for example in self._examples[label] if example.path != image["img_path"]]
         drawn = random.sample(pool, min(random.randint(2, 6), len(pool)) if random.random() < self.several else 1)
         if random.random() < self.repeated:
@@ -141,15 +169,28 @@ class Episodes(SplitDataset):
         if len(drawn) > 2 and random.random() < self.one_wrong:
             drawn[-1] = random.choice(self._examples[random.choice(list(self._labelled[image["source"]]))])
         if random.random() >= self.in_scene:
-            return torch.stack([example.bare for example in drawn])
+            examples = [example.bare for example in drawn]
+        else:
+            if own and random.random() < self.own_image:
+                drawn[0] = random.choice(own)
+            examples = [each.in_scene() if len(drawn) == 1 or random.random() < 0.8 else each.bare for each in drawn]
+        if random.random() < self.rescaled:
+            examples = _rescaled(examples, random.gauss(0, _LOG_SCALE_DEVIATION))
+        if random.random() < _WITHOUT_SECOND_LOOK:
+            return [example[:descriptor_width] for example in examples]
+        return examples
 
-        examples = [example.in_scene if random.random() < 0.8 or len(drawn) == 1 else example.bare for example in drawn]
-        own = [item["bbox"] for item in image["instances"] if item["bbox_label"] == label and not item["crowd"]]
-        if random.random() < self.own_image:
-            for index, box in enumerate(random.sample(own, min(random.randint(1, len(examples)), len(own)))):
-                if (seen := _in_scene(box, features)) is not None:
-                    examples[index] = seen
-        return torch.stack(examples)
+
+def _batches(items: Sequence[T]) -> list[Sequence[T]]:
+    return [items[start : start + _BATCH] for start in range(0, len(items), _BATCH)]
+
+
+def _rescaled(examples: list[Tensor], log_scale: float) -> list[Tensor]:
+    """As if their pictures had another resolution."""
+    examples = [example.clone() for example in examples]
+    for example in examples:
+        Descriptors.unpack(example).size.add_(log_scale)
+    return examples
 
 
 def _in_scene(box: Any, features: dict[str, Tensor]) -> Tensor | None:

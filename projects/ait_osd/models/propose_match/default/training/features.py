@@ -1,6 +1,7 @@
 """The frozen features that a matcher trains on, so that the large networks run once."""
 
-from functools import partial
+from collections.abc import Sequence
+from functools import cache, partial
 from typing import Any
 
 import safetensors.torch
@@ -11,8 +12,10 @@ from ait_osd.datasets.pools import Example
 from ait_osd.datasets.transforms import check_annotated_size
 from ait_osd.errors import InputError
 from ait_osd.io.cache import FeatureCache, Tensors
+from ait_osd.io.files import digest
 from ait_osd.io.images.tensors import identify, read_image, size_in
 from ait_osd.models.cached_encoder import CachedEncoder
+from ait_osd.structures.query import Patch
 
 
 class TrainingFeatures:
@@ -21,25 +24,33 @@ class TrainingFeatures:
     def __init__(self, folder: str) -> None:
         self._cache, self._keys = FeatureCache(folder), dict[str, str]()
 
-    def encoder(self, detector: Any) -> CachedEncoder:
-        return CachedEncoder(detector, self._cache)
+    @torch.no_grad()
+    def add_images(self, images: Sequence[dict], detector: Any) -> None:
+        """Those that the cache lacks are encoded as one batch."""
+        encoder = CachedEncoder(detector, self._cache)
+        for info in images:
+            picture, _ = identify(info["img_path"], self._cache)
+            check_annotated_size(info, size := size_in(picture))
+            self._keys[info["img_path"]] = encoder.target_key(picture, (0, 0, *size), max(size))
+        if new := [info["img_path"] for info in images if self._cache.read(self._keys[info["img_path"]]) is None]:
+            for path, target in zip(new, detector.encode_target(list(map(read_image, new))), strict=True):
+                self._cache.tensors(self._keys[path], partial(detector.pack_target, target))
+                self.image(path)  # a full disk stops the run now, not after all the encoding
 
     @torch.no_grad()
-    def add_image(self, info: dict, encoder: CachedEncoder) -> None:
-        path = info["img_path"]
-        picture, _ = identify(path, self._cache)
-        check_annotated_size(info, size := size_in(picture))
-        self._keys[path] = encoder.target_key(picture, (0, 0, *size), max(size))
-        encoder.packed_target(self._keys[path], partial(read_image, path))
-        self.image(path)  # a full disk stops the run now, not after all the encoding
+    def crops(self, examples: Sequence[Example], detector: Any) -> Tensor:
+        """The examples as bare crops, in fp16. They share an entry."""
 
-    @torch.no_grad()
-    def crop(self, example: Example, encoder: CachedEncoder) -> Tensor:
-        picture, _ = identify(example.path, self._cache)
-        return encoder.crop(picture, example.box, partial(read_image, example.path)).cpu().half()
+        def encode() -> Tensors:
+            read = cache(read_image)
+            patches = [Patch(Patch(read(path), box).crop()) for path, box in examples]
+            return {"crops": torch.stack(detector.encode_query(patches)).half()}
+
+        places = [(identify(path, self._cache)[0], box) for path, box in examples]
+        return self._cache.tensors(digest(detector.encoder_fingerprint(), "training crops", places), encode)["crops"]
 
     def image(self, path: str) -> Tensors:
-        """The `boxes` in pixels, `objectness` and fp16 `embeddings` of an added image's proposals."""
+        """An added image as `pack_target` stores it."""
         if (content := self._cache.read(self._keys[path])) is None:
             raise InputError(
                 f"{self._cache.folder} lacks the features of {path}. Make sure that it can be written and has room, "

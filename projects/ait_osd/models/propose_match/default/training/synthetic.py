@@ -28,7 +28,7 @@ class SyntheticDataset(NamedCocoDataset):
     """
 
     def __init__(self, paths: Sequence[str], num_groups: int, folder: str, seed: int = 0, **kwargs: Any) -> None:
-        self._paths, root = paths, Path(folder, digest(paths, num_groups, seed)[:12])
+        self._paths, root = paths, Path(folder, digest(type(self).__name__, paths, num_groups, seed)[:12])
         if is_main_process() and not (root / "annotations.json").exists():
             self._write(root, num_groups, seed)
         barrier()
