@@ -57,7 +57,7 @@ class LookAlikes(Collages):
         alpha, centre = sprite.getchannel("A"), (sprite.width / 2, sprite.height / 2)
         side = round(min(body.size) * rng.uniform(0.5, 0.95))
         if change < 0.4:
-            part = body.convert("RGB").crop((*(n * 0.35 for n in body.size), *(n * 0.65 for n in body.size)))
+            part = cut(body.convert("RGB"), (body.width / 2, body.height / 2), 0.15 * min(body.size))
             part = part.resize((side, side))
             part.putalpha(random_outline(rng).resize(part.size))
             sprite.alpha_composite(part, (round(centre[0] - side / 2), STAMP // 2 - side // 2))
@@ -67,7 +67,7 @@ class LookAlikes(Collages):
                 font, colour = ImageFont.load_default(side), rng.choice(["black", "white"])
                 ImageDraw.Draw(sprite).text(centre, text, colour, font, "mm", stroke_width=side // 30)
             else:
-                corner = [round(value - side / 2) for value in centre]
+                corner = round(centre[0] - side / 2), round(centre[1] - side / 2)
                 sprite.paste(self._texture(rng).resize((side, side)), corner, random_outline(rng).resize((side, side)))
             sprite.putalpha(ImageChops.darker(alpha, sprite.getchannel("A")))
         else:
