@@ -44,6 +44,7 @@ class DecisionMetric(OneShotMetric):
 
     - `false_alarms`: the percentage of searches for an absent class in which anything was accepted.
     - `recall`: the percentage of objects that were found and accepted, and `class_recall`, its mean over classes.
+    - `threshold_at_3_percent` and `recall_at_3_percent`: the score that gives 3% of false alarms, and the recall there.
     - `calibration_error`: over scores above 0.1, with the searches for absent classes weighted to be half of all.
       `calibration_error_holding` leaves them out, and `calibration_error_all` counts each search once.
 
@@ -72,10 +73,15 @@ class DecisionMetric(OneShotMetric):
         curves = {key: Reliability.of(outcomes, np.where(holds, 1, weight)) for key, weight in weights.items()}
         if column.protocol == "all_images" and (log := MMLogger.get_current_instance().log_file):
             _plot(*curves.values()).savefig(Path(log).with_name("reliability.png"))
+        best_when_absent = [one.scores.max(initial=0) for one in outcomes if not one.holds_class]
+        threshold = float(np.quantile(best_when_absent, 0.97, method="higher"))
+        above = sum(int(one.hits[one.scores > threshold].sum()) for one in outcomes)
         return {
             "false_alarms": 100 * float(np.mean([one.accepted.any() for one in outcomes if not one.holds_class])),
             "recall": 100 * float(found.sum() / wanted.sum()),
             "class_recall": 100 * float((found[wanted > 0] / wanted[wanted > 0]).mean()),
+            "threshold_at_3_percent": threshold,
+            "recall_at_3_percent": 100 * float(above / wanted.sum()),
         } | {f"calibration_error{key}": curve.error for key, curve in curves.items()}
 
 

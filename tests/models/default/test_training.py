@@ -8,8 +8,7 @@ from torchvision.ops import box_iou
 
 from ait_osd import OneShotInferencer
 from ait_osd.models.checkpoint import read_checkpoint
-from ait_osd.models.propose_match.default.features import ProposalFeatures
-from ait_osd.models.propose_match.default.loss import Episode
+from ait_osd.models.propose_match.default.loss import Batch, Episode
 from ait_osd.models.propose_match.default.matcher import LearnedMatcher
 from ait_osd.models.propose_match.default.training.collages import Collages
 from ait_osd.models.propose_match.default.training.shelves import Shelves
@@ -80,18 +79,13 @@ def test_training_teaches_a_new_matcher_to_find_objects_in_other_images(finder):
         classes, corners = torch.randn(2, 965), torch.rand(40, 2) * 0.9
         embeddings = torch.cat([classes + 0.7 * torch.randn(2, 965), torch.randn(38, 965)]).abs()
         found = torch.eye(2, 40)
-        boxes, queries = torch.cat([corners, corners + 0.05], 1), [[example] for example in classes.abs()]
-        return Episode(boxes, embeddings, queries, torch.arange(2), found, found.long(), torch.ones(2, 40).bool())
+        truth = torch.arange(2), found, found.long(), torch.ones(2, 40).bool()
+        return Episode(torch.cat([corners, corners + 0.05], 1), embeddings, classes.abs(), [1, 1], *truth)
 
     @torch.no_grad()
     def share_answered_right():
-        tests = [episode() for _ in range(10)]
-        outputs = [
-            matcher(
-                ProposalFeatures(one.boxes, one.embeddings, matcher.vocabulary), [*map(matcher.unpack, one.queries)]
-            )
-            for one in tests
-        ]
+        batches = [Batch.of(matcher, [episode()]) for _ in range(10)]
+        outputs = [matcher(batch.features, batch.relations_in) for batch in batches]
         pairs = [(output.logits.sigmoid(), output.shortlist == torch.arange(2)[:, None]) for output in outputs]
         return sum(((scores > 0.5) == truth).all(1).sum() for scores, truth in pairs) / 20
 
@@ -100,6 +94,19 @@ def test_training_teaches_a_new_matcher_to_find_objects_in_other_images(finder):
     optimiser, before = torch.optim.AdamW(matcher.parameters(), 5e-3), share_answered_right()
     for _ in range(200):
         optimiser.zero_grad()
-        sum(matcher.loss(episode()).values()).backward()
+        sum(matcher.loss([episode()]).values()).backward()
         optimiser.step()
     assert (before, share_answered_right() >= 0.8) == (0, True)
+
+
+def test_the_loss_of_a_batch_is_the_mean_of_its_episodes(finder):
+    def episode(objects):
+        corners, overlap = torch.rand(50, 2) * 0.9, torch.rand(3, 50) * (torch.arange(50) < objects)
+        truth = torch.arange(3), overlap, torch.arange(50).expand(3, -1), torch.ones(3, 50).bool()
+        return Episode(
+            torch.cat([corners, corners + 0.1], 1), torch.rand(50, 965), torch.rand(4, 965), [1, 2, 1], *truth
+        )
+
+    episodes, loss = [episode(3), episode(50)], finder.model.matcher.loss
+    for name, together in loss(episodes).items():
+        torch.testing.assert_close(together, sum(loss([one])[name] for one in episodes) / 2, rtol=1e-4, atol=1e-4)

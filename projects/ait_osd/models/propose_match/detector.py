@@ -60,8 +60,7 @@ class ProposeAndMatch(BaseModel, OneShotDetector):
         """Only a matcher is trained in place, on the frozen features of the other parts."""
         if not hasattr(self.matcher, "loss"):
             raise InputError("This ProposeAndMatch is not trained as a whole. Train its parts with their own configs.")
-        losses = list(map(self.matcher.loss, items))
-        return {name: torch.stack([terms[name] for terms in losses]) for name in losses[0]}
+        return self.matcher.loss(items)
 
     @property
     def input_size(self) -> int:

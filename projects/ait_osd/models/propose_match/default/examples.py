@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize, pad
+from torch.nn.utils.rnn import pad_sequence
 
 from ait_osd.structures.boxes import box_overlaps
 from .descriptors import MIN_OVERLAP, Descriptors, descriptor_width, proposal_weights
@@ -28,14 +29,18 @@ class Examples(NamedTuple):
         return [descriptor_width(dino_width), 2 * NUM_NEIGHBOUR_STATISTICS, dino_width, EXAMPLE_TOKENS * dino_width]
 
     @classmethod
-    def unpack(cls, packed: Sequence[Tensor], dino_width: int) -> "Examples":
+    def unpack(cls, packed: Tensor, dino_width: int) -> "Examples":
         widths = cls.widths(dino_width)
-        rows = torch.stack([pad(example, (0, sum(widths) - len(example))) for example in packed])
-        descriptors, neighbours, scene, tokens = rows.split(widths, 1)
+        descriptors, neighbours, scene, tokens = pad(packed, (0, sum(widths) - packed.shape[1])).split(widths, 1)
         return cls(descriptors, neighbours.unflatten(1, (2, -1)), scene, tokens.unflatten(1, (EXAMPLE_TOKENS, -1)))
 
     def take(self, rows: Tensor | slice | list[int]) -> "Examples":
         return Examples(*(values[rows] for values in self))
+
+
+def stacked(examples: Sequence[Tensor]) -> Tensor:
+    """Packed examples as rows, with zeros for what one lacks."""
+    return pad_sequence(list(examples), batch_first=True)
 
 
 def example_in_scene(box: Tensor, boxes: Tensor, objectness: Tensor, embeddings: Tensor) -> Tensor | None:

@@ -105,12 +105,14 @@ class ProposalFeatures(RegionFeatures):
         }
         return torch.stack(list(channels.values()), -1)
 
-    def pair_features(self, queries: Sequence[Examples]) -> Tensor:
-        """(Q, N, NUM_FEATURES) for Q queries."""
-        counts, joined = (
-            [len(each.descriptors) for each in queries],
-            Examples(*map(torch.cat, zip(*queries, strict=True))),
-        )
+    def affinity_features(self, descriptors: Tensor) -> Tensor:
+        """(M, N, NUM_SIMILARITIES + NUM_ATTRIBUTES) for M examples, each on its own."""
+        examples = RegionFeatures(descriptors, self._vocabulary)
+        attributes = torch.cat(examples.attributes, 1)[:, None].expand(-1, len(self.boxes), -1)
+        return torch.cat([self.similarities(examples), attributes], -1)
+
+    def pair_features(self, joined: Examples, counts: Sequence[int]) -> Tensor:
+        """(Q, N, NUM_FEATURES) for Q queries with so many examples each."""
         examples = RegionFeatures(joined.descriptors, self._vocabulary)
         weights, agreement = example_weights(examples, counts)
         averaging = torch.block_diag(*(own[:count] for own, count in zip(weights, counts, strict=True)))
@@ -121,7 +123,7 @@ class ProposalFeatures(RegionFeatures):
         centred = to_prototype - to_prototype.mean(1, keepdim=True)
         channels = (values.unbind(-1) for values in to_examples)
         nearest = torch.stack([(names + dino).max(0).indices for _, names, _, dino, *_ in channels])
-        log_count = agreement.new_tensor(counts).clamp(max=MAX_COUNT).log()[:, None, None]
+        log_count = weights.count_nonzero(1).clamp(max=MAX_COUNT).log()[:, None, None]
         features = {
             "similarity_to_prototype": to_prototype,
             "similarity_to_nearest_example": torch.stack([values.amax(0) for values in to_examples]),
@@ -139,9 +141,14 @@ class ProposalFeatures(RegionFeatures):
             if self._crops
             else means.scene.new_zeros(NUM_CROP_FEATURES),
         }
-        return torch.cat([values.expand(len(queries), len(self.boxes), -1) for values in features.values()], -1)
+        return torch.cat([values.expand(len(counts), len(self.boxes), -1) for values in features.values()], -1)
 
-    def relations(self, indices: Tensor) -> Tensor:
+    def relations_in(self, shortlist: Tensor) -> Tensor:
+        """(Q, K, K, NUM_RELATIONS) for the (Q, K) indices of each query's proposals."""
+        involved, rows = shortlist.unique(return_inverse=True)
+        return self.relations(involved)[rows[:, :, None], rows[:, None]]
+
+    def relations(self, indices: Tensor | slice) -> Tensor:
         """(K, K, NUM_RELATIONS) among K proposals: their IoU, how much of each the other covers, four cosines and
         the smaller one's share of the larger one's side.
         """

@@ -1,6 +1,6 @@
 """The trained part of the default model: from class-blind features to the probability that a proposal is a match."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ from ait_osd.registry import MODELS
 from ait_osd.structures.query import Query
 from .descriptors import descriptor_width
 from .doubts import doubts
-from .examples import Examples
+from .examples import Examples, stacked
 from .features import (
     NUM_ATTRIBUTES,
     NUM_BASIC_FEATURES,
@@ -24,16 +24,16 @@ from .features import (
     NUM_FEATURES,
     NUM_RELATIONS,
     NUM_SIMILARITIES,
-    ProposalFeatures,
     RegionFeatures,
 )
 from .learning.classifier import Prior
 from .learning.fitting import fit
-from .loss import Episode, matcher_losses
+from .loss import Batch, Episode, matcher_losses
 from .scoring import Scorer
 from .vocabulary import Vocabulary
 
 SHIPPED = files("ait_osd.models.propose_match.default") / "matcher.safetensors"
+_NMS_STEPS_PER_SYNC = 8
 _GROWN = "screen.0", "screen.2.weight", "embed.0", "embed.2.weight", "attention_bias.0.weight"
 
 
@@ -109,20 +109,21 @@ class LearnedMatcher(nn.Module):
         shapes = {key: value.shape for key, value in self.named_parameters() if key.startswith(_GROWN)}
         return weights | {key: _padded(weights[key], shape) for key, shape in shapes.items() if key in weights}
 
-    def unpack(self, examples: Sequence[Tensor]) -> Examples:
-        return Examples.unpack([each.to(self.vocabulary.names) for each in examples], len(self.vocabulary.probe) - 1)
+    def unpack(self, examples: Sequence[Tensor] | Tensor) -> Examples:
+        rows = (
+            examples if isinstance(examples, Tensor) else stacked([one.to(self.vocabulary.names) for one in examples])
+        )
+        return Examples.unpack(rows.float(), len(self.vocabulary.probe) - 1)
 
-    def forward(self, proposals: ProposalFeatures, queries: Sequence[Examples]) -> MatcherOutput:
-        """Each query is given as its positive examples."""
-        features = proposals.pair_features(queries)
+    def forward(self, features: Tensor, relations_in: Callable[[Tensor], Tensor]) -> MatcherOutput:
+        """From the `pair_features` of Q queries. `relations_in` gives the relations within each one's shortlist."""
         coarse_logits = self.screen(features)[..., 0]
-        least = min(self.shortlist, len(proposals.boxes))
+        least = min(self.shortlist, features.shape[1])
         lengths = (coarse_logits.sigmoid() > self.plausible).sum(1).clamp(min=least)
         first, shortlist = coarse_logits.detach().topk(int(lengths.max()))
         listed = torch.arange(first.shape[1], device=first.device) < lengths[:, None]
 
-        involved, rows = shortlist.unique(return_inverse=True)
-        relations = proposals.relations(involved)[rows[:, :, None], rows[:, None]]
+        relations = relations_in(shortlist)
         lead = (first[:, None] - first[:, :, None]).tanh()
         biases = self.attention_bias(_inserted(4 * relations - 2, NUM_BASIC_RELATIONS, 2 * lead))
         biases = biases.permute(0, 3, 1, 2).masked_fill(~listed[:, None, None], -torch.inf)
@@ -138,18 +139,17 @@ class LearnedMatcher(nn.Module):
         beats = (output.overlaps > self.same_object_iou) & (rank[:, :, None] < rank[:, None])
         keep, before = output.listed, None
         while before is None or not torch.equal(keep, before):
-            keep, before = output.listed & ~(beats & keep[:, :, None]).any(1), keep
+            for _ in range(1 if keep.is_cpu else _NMS_STEPS_PER_SYNC):
+                keep, before = output.listed & ~(beats & keep[:, :, None]).any(1), keep
         return keep
 
-    def affinities(self, proposals: ProposalFeatures, examples: Tensor) -> Tensor:
-        """(M, N) logits for which of M examples, given as packed descriptors, each proposal belongs with."""
-        regions = RegionFeatures(examples, self.vocabulary)
-        attributes = torch.cat(regions.attributes, 1)[:, None].expand(-1, len(proposals.boxes), -1)
-        return self.affinity(torch.cat([proposals.similarities(regions), attributes], -1))[..., 0]
-
-    def loss(self, episode: Episode) -> dict[str, Tensor]:
+    def loss(self, episodes: Sequence[Episode]) -> dict[str, Tensor]:
+        """Episodes with equally many proposals go through the layers together."""
+        sizes = sorted({len(episode.boxes) for episode in episodes})
         with full_precision(self.vocabulary.names):  # the features' exponentials overflow fp16
-            return matcher_losses(self, episode)
+            batches = (Batch.of(self, [one for one in episodes if len(one.boxes) == size]) for size in sizes)
+            losses = [matcher_losses(self, batch) for batch in batches]
+        return {name: torch.stack([terms[name] for terms in losses]) for name in losses[0]}
 
     def match(self, proposals: Proposals, embeddings: Tensor, query: Query) -> tuple[Tensor, ...]:
         return self.match_all(proposals, embeddings, [query])[0]

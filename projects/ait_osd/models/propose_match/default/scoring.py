@@ -41,14 +41,16 @@ class Scorer:
                 scores = self._keeping(torch.stack([values for values, _ in earlier]).amax(0), scores, prior)
             if query.negatives:
                 examples = _descriptors(query.positives + query.negatives, self._embeddings)
-                affinities = self._matcher.affinities(self._features, examples)
+                affinities = self._matcher.affinity(self._features.affinity_features(examples))[..., 0]
                 scores = scores * share_kept(query, examples, self._embeddings, affinities)
             yield scores, boxes
 
     def answers(self, queries: Sequence[Examples]) -> Iterator[tuple[Tensor, Prior]]:
         """For each set of examples, the matcher's scores after NMS, and what it says before."""
         for start in range(0, len(queries), _QUERIES_AT_ONCE):
-            output = self._matcher(self._features, queries[start : start + _QUERIES_AT_ONCE])
+            asked = queries[start : start + _QUERIES_AT_ONCE]
+            joined, counts = Examples(*map(torch.cat, zip(*asked, strict=True))), [len(one.scene) for one in asked]
+            output = self._matcher(self._features.pair_features(joined, counts), self._features.relations_in)
             scores = output.logits.sigmoid()
             priors = map(Prior, output.coarse_logits, output.spread(scores))
             yield from zip(output.spread(scores * self._matcher.nms(output)), priors, strict=True)

@@ -21,7 +21,7 @@ from ait_osd.datasets.split import SplitDataset, labels_in, shuffled
 from ait_osd.errors import InputError
 from ait_osd.io.images.pil import read_pil
 from ait_osd.models.propose_match.default.descriptors import MIN_OVERLAP, Descriptors
-from ait_osd.models.propose_match.default.examples import example_in_scene
+from ait_osd.models.propose_match.default.examples import example_in_scene, stacked
 from ait_osd.models.propose_match.default.loss import Episode
 from ait_osd.models.propose_match.parts import Crops
 from ait_osd.registry import DATASETS
@@ -125,10 +125,12 @@ class Episodes(SplitDataset):
         features, labels = self._features.image(image["img_path"]), self.draw_labels(image)
         answers = {label: _answer(features["boxes"], image, label) for label in labels}
         overlap, owner, counted = map(torch.stack, zip(*map(answers.get, labels), strict=True))
+        queries = [self._draw_query(label, image, features["embeddings"].shape[1]) for label in labels]
         return Episode(
             features["boxes"] / torch.tensor([image["width"], image["height"]] * 2),
             features["embeddings"],
-            [self._draw_query(label, image, features["embeddings"].shape[1]) for label in labels],
+            stacked([example for query in queries for example in query]),
+            list(map(len, queries)),
             torch.tensor(labels),
             overlap,
             owner,
