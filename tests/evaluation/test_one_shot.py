@@ -178,6 +178,7 @@ def test_false_alarms_recall_and_calibration(tmp_path):
         key.removeprefix("all_images/"): value for key, value in evaluate(dataset, answer, DecisionMetric).items()
     }
     assert (metrics["false_alarms"], metrics["recall"]) == pytest.approx((100 * 2 / 12, 100 * 4 / 6))
+    assert (metrics["threshold_at_3_percent"], metrics["recall_at_3_percent"]) == pytest.approx((0.85, 0))
     # Twelve searches lack the class and six hold it, so the two false alarms weigh as one.
     assert metrics["calibration_error"] == pytest.approx((5 * abs(0.85 - 4 / 5) + 2 * 0.65) / 7)
     assert metrics["calibration_error_holding"] == pytest.approx((4 * 0.15 + 2 * 0.65) / 6)

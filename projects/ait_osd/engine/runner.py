@@ -12,7 +12,7 @@ from mmengine.runner.checkpoint import load_state_dict
 
 from ait_osd.models.base import bare_model
 from ait_osd.models.checkpoint import in_our_format, init_without_training, plain, read_checkpoint
-from ait_osd.models.utils import load_weights
+from ait_osd.models.utils import load_weights, migrated
 from .checks import check_channel_order, check_warm_up
 from .device_runner import DeviceRunner
 
@@ -55,7 +55,7 @@ class OneShotRunner(DeviceRunner):
         if strict or self._resume:
             load_weights(bare_model(self), checkpoint["state_dict"], filename)
         else:
-            load_state_dict(bare_model(self), checkpoint["state_dict"], logger=self.logger)
+            load_state_dict(bare_model(self), migrated(bare_model(self), checkpoint["state_dict"]), logger=self.logger)
         self._has_loaded = True
         self.logger.info(f"Loaded {filename}")
         return checkpoint

@@ -6,4 +6,4 @@ from .fingerprint import fingerprint
 from .hub import model_file, weights_id
 from .precision import fast_dtype, fast_precision, full_precision, reduced_precision_is_fast, use_channels_last
 from .preprocessing import fit, fit_square, fitted_size, mirrored_views, normalise, stretch, stretch_boxes
-from .weights import load_weights, pretrained_weights, read_tensors, read_weights, weights_digest
+from .weights import load_weights, migrated, pretrained_weights, read_tensors, read_weights, weights_digest

@@ -50,17 +50,20 @@ def pretrained_weights(module: Any) -> list[str]:
     return [str(part.weights_id) for part in module.modules() if hasattr(type(part), "weights_id")]
 
 
-def load_weights(module: nn.Module, weights: Mapping[str, Tensor], source: str | PathLike) -> None:
-    """Load all of `module` from `weights`, which may hold more. Nothing stays random unnoticed.
-
-    A part whose layers have changed since a release has `migrate_weights`, from and to its own state dict.
-    """
+def migrated(module: nn.Module, weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """A part whose layers have changed since a release has `migrate_weights`, from and to its own state dict."""
     weights = dict(weights)
     for name, part in module.named_modules():
         if migrate := getattr(part, "migrate_weights", None):
             prefix = f"{name}." if name else ""
             own = {key.removeprefix(prefix): value for key, value in weights.items() if key.startswith(prefix)}
             weights |= {prefix + key: value for key, value in migrate(own).items()}
+    return weights
+
+
+def load_weights(module: nn.Module, weights: Mapping[str, Tensor], source: str | PathLike) -> None:
+    """Load all of `module` from `weights`, which may hold more. Nothing stays random unnoticed."""
+    weights = migrated(module, weights)
     wanted = {key: value for key, value in module.state_dict().items() if not key.endswith("num_batches_tracked")}
     unfit = [key for key, value in wanted.items() if key not in weights or weights[key].shape != value.shape]
     if unfit:
