@@ -50,7 +50,7 @@ def test_each_model_trains_at_full_size_for_the_same_pairs(tmp_path):
     for name in MODELS.values():
         config = load_config(tmp_path / f"{name}.py")
         assert config.model == load_config(f"ait_osd::{name}.py").model
-        assert (config.train_cfg.max_iters, config.param_scheduler[1].milestones) == (1000, [400, 800])
+        assert (config.train_cfg.max_iters, config.param_scheduler[1].milestones) == (1000, [750, 950])
         assert config.test_dataloader.dataset.indices is None
 
 

@@ -4,8 +4,8 @@ Its tensors report `cuda:0`. They cannot meet CPU tensors or become NumPy arrays
 what overflows fp16 is infinite. It has no backward pass, no NCCL and none of CUDA's kernels.
 """
 
-from contextlib import ExitStack, contextmanager
-from unittest.mock import patch
+from contextlib import ExitStack, contextmanager, nullcontext
+from unittest.mock import Mock, patch
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -101,6 +101,9 @@ def simulated_cuda():
         is_current_stream_capturing=False,
         is_bf16_supported=True,
         max_memory_allocated=0,
+        current_stream=Mock(),
+        Stream=Mock(),
+        stream=nullcontext(),
         **dict.fromkeys(["_lazy_init", "set_device", "reset_peak_memory_stats"]),
     )
     with ExitStack() as stack:

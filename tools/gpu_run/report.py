@@ -1,6 +1,7 @@
 """The one file to pass on from `make gpu`."""
 
 import json
+import re
 from importlib.metadata import version
 from pathlib import Path
 
@@ -26,10 +27,13 @@ def write_report(schedule: Schedule, device: str, settings: dict) -> Path:
     for log in (log for step, log in logs if step.name.startswith("benchmark")):
         lines += [line for line in log.splitlines() if line.startswith("|")][2:]
 
-    lines += ["", "## VOC mAP on osd_val.txt, with one query", "", _row("Model", *_FIGURES)]
-    lines.append(_row("---", *["---:"] * len(_FIGURES)))
+    lines += ["", "## VOC mAP on osd_val.txt, with one query", "", _row("Model", "Pairs", *_FIGURES)]
+    lines.append(_row("---", *["---:"] * (1 + len(_FIGURES))))
     for title, name in MODELS.items():
-        lines.append(_row(title, *(_figure(schedule.folder / name / part, key) for part, key in _FIGURES.values())))
+        trained = re.findall(r"Trained on (\d+)", "".join(log for step, log in logs if step.name == f"{name}_train"))
+        figures = [_figure(schedule.folder / name / part, key) for part, key in _FIGURES.values()]
+        if any(figures):
+            lines.append(_row(title, str(trained[-1] if trained else settings["pairs"]), *figures))
 
     for step, log in logs:
         if schedule.status(step) == "failed" or step.name == "device_tests":

@@ -4,7 +4,13 @@ model = dict(
     type="SiameseRCNN",
     pretrained="timm/resnet50.tv_in1k",
     query_size=128,
-    data_preprocessor=dict(type="DetDataPreprocessor", mean=[123.675, 116.28, 103.53], std=[58.395, 57.12, 57.375]),
+    data_preprocessor=dict(
+        type="DetDataPreprocessor",
+        mean=[123.675, 116.28, 103.53],
+        std=[58.395, 57.12, 57.375],
+        pad_size_divisor=32,  # cuDNN plans its convolutions anew for each size
+        non_blocking=True,
+    ),
     backbone=dict(
         type="ResNet",
         depth=50,
@@ -19,7 +25,7 @@ model = dict(
     ),
     neck=dict(type="MultiHeadCoAttention", channels=1024, width=512),
     rpn_head=dict(
-        type="RPNHead",
+        type="BatchedRPNHead",
         in_channels=1024,
         feat_channels=512,
         anchor_generator=dict(

@@ -5,4 +5,4 @@ from .sources import NamedCocoDataset, NamedVOCDataset
 from .split import SplitDataset
 from .test_pairs import TestPairs
 from .train_pairs import TrainPairs
-from .transforms import AugmentCrop, LoadBoxesAndMasks, LoadQuery, LoadRGBImage, PackPairInputs
+from .transforms import AugmentCrop, LoadBoxesAndMasks, LoadQuery, LoadRGBImage, PackPairInputs, PasteObjects

@@ -30,7 +30,8 @@ class SplitDataset(BaseDataset):
         query_pool: Arguments of `build_pools`.
         part: The span of the images to use, in a fixed shuffled order: (0, 0.9) and (0.9, 1) set a tenth aside.
 
-    A source may have a `part` of its own, and `image_ids`: a text file with the id of each image to use.
+    A source may have a `part` of its own, `image_ids`: a text file with the id of each image to use, and `rename`: a
+    dict from its own class names to those of the other sources.
     """
 
     def __init__(
@@ -59,12 +60,14 @@ class SplitDataset(BaseDataset):
         for number, config in enumerate(self._sources):
             config = dict(config, serialize_data=False)
             part, listing = config.pop("part", (0, 1)), config.pop("image_ids", None)
+            rename = config.pop("rename", {})
             source = DATASETS.build(config)
             if not isinstance(source, NamedCocoDataset | NamedVOCDataset):
                 raise InputError(f"A source must be a NamedCocoDataset or a NamedVOCDataset, not {config['type']}.")
             if not source.data_list:
                 raise InputError(f"{source.ann_file} lists no images.")
-            joint = [labels.setdefault(name, len(labels)) for name in source.metainfo["classes"]]
+            check_class_names(rename, source.metainfo["classes"], source.ann_file)
+            joint = [labels.setdefault(rename.get(name, name), len(labels)) for name in source.metainfo["classes"]]
             for image in source.data_list:
                 image["source"] = number
                 for instance in image["instances"]:

@@ -48,7 +48,7 @@ class TrainPairs(SplitDataset):
     def prepare_data(self, idx: int) -> Any:
         image = self.get_data_info(idx)
         label = self._draw_label(image)
-        pair = image | {"query_label": label, "query_example": random.choice(self.pools[label])}
+        pair = image | {"query_label": label, "query_example": random.choice(self.pools[label]), "pools": self.pools}
         for _ in range(_ATTEMPTS):
             if (item := self.pipeline(dict(pair))) is not None:
                 return item

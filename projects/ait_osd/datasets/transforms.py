@@ -3,8 +3,10 @@
 import random
 from collections.abc import Sequence
 
+import numpy as np
 from mmcv.transforms import BaseTransform
 from mmdet.datasets.transforms import LoadAnnotations, PackDetInputs
+from mmdet.structures.bbox import HorizontalBoxes, bbox_overlaps
 from torch import Tensor
 from torchvision.transforms import v2
 
@@ -60,6 +62,35 @@ class LoadQuery(BaseTransform):
     def transform(self, results: dict) -> dict:
         crop = results["query_example"].load().crop()
         return results | {"query": crop.flip(-1) if random.random() < self.flip_prob else crop.clone()}
+
+
+@TRANSFORMS.register_module()
+class PasteObjects(BaseTransform):
+    """Pastes up to `count` crops from the query pools into a pair's target, as further objects.
+
+    Their longer side is a share in `sizes` of the image's shorter one. One is left out if it would hide more than
+    `max_hidden` of an object.
+    """
+
+    def __init__(self, count: int = 2, sizes: tuple[float, float] = (0.25, 0.6), max_hidden: float = 0.3) -> None:
+        self.count, self.sizes, self.max_hidden = count, sizes, max_hidden
+
+    def transform(self, results: dict) -> dict:
+        image, pools = results["img"].copy(), results["pools"]
+        for label in random.choices(list(pools), k=random.randint(0, self.count)):
+            example = random.choice(pools[label])
+            own = np.subtract(example.box[2:], example.box[:2])
+            width, height = np.ceil(own / own.max() * random.uniform(*self.sizes) * min(image.shape[:2])).astype(int)
+            x, y = random.randint(0, image.shape[1] - width), random.randint(0, image.shape[0] - height)
+            box = HorizontalBoxes([[x, y, x + width, y + height]], dtype=results["gt_bboxes"].tensor.dtype)
+            if (bbox_overlaps(results["gt_bboxes"].tensor, box.tensor, mode="iof") > self.max_hidden).any():
+                continue
+            crop = v2.functional.resize(example.load().crop(), [int(height), int(width)])
+            image[y : y + height, x : x + width] = crop.permute(1, 2, 0).numpy()
+            results["gt_bboxes"] = HorizontalBoxes.cat([results["gt_bboxes"], box])
+            results["gt_bboxes_labels"] = np.append(results["gt_bboxes_labels"], label)
+            results["gt_ignore_flags"] = np.append(results["gt_ignore_flags"], False)
+        return results | {"img": image}
 
 
 @TRANSFORMS.register_module()

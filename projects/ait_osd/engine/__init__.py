@@ -5,3 +5,4 @@ from .hooks import DrawPairsHook, FiniteLossHook
 from .loops import PairTestLoop, PairValLoop, QuickResumeLoop
 from .mixed_precision import mixed_precision_wrapper
 from .runner import OneShotRunner
+from .time_limit import TimeLimitHook

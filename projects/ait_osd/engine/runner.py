@@ -7,6 +7,7 @@ from typing import Any
 from mmengine import RUNNERS
 from mmengine.dist import master_only
 from mmengine.hooks import Hook
+from mmengine.optim import OptimWrapperDict
 from mmengine.runner import Runner
 from mmengine.runner.checkpoint import load_state_dict
 
@@ -15,6 +16,7 @@ from ait_osd.models.checkpoint import in_our_format, init_without_training, plai
 from ait_osd.models.utils import load_weights, migrated
 from .checks import check_channel_order, check_warm_up
 from .device_runner import DeviceRunner
+from .merged_steps import merge_groups_in_steps
 
 
 @RUNNERS.register_module()  # in mmengine's registry: MMDetection's tools build the runner before they set their scope
@@ -25,6 +27,12 @@ class OneShotRunner(DeviceRunner):
         super().__init__(*args, **kwargs)
         self.register_hook(_PlainCheckpointHook(plain(self.cfg.to_dict())), priority="LOWEST")
         check_channel_order(self.cfg, bare_model(self))
+
+    def build_optim_wrapper(self, optim_wrapper: Any) -> Any:
+        built = super().build_optim_wrapper(optim_wrapper)
+        if built is not optim_wrapper and not isinstance(built, OptimWrapperDict):
+            merge_groups_in_steps(built.optimizer)
+        return built
 
     def build_param_scheduler(self, scheduler: Any) -> Any:
         schedulers = super().build_param_scheduler(scheduler)

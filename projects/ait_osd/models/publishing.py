@@ -1,12 +1,18 @@
-"""Checkpoints for other people: the model alone, at half the size."""
+"""Weights for other people, at half the size: checkpoints for a hub, and the trained tensors in this package."""
 
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ait_osd.io.files import PUBLISHED
-from .checkpoint import FORMAT_VERSION, read_checkpoint, write_checkpoint
+from safetensors.torch import save_file
+from torch import nn
 
+from ait_osd.errors import InputError
+from ait_osd.io.files import PUBLISHED
+from .checkpoint import FORMAT_VERSION, load_trained, read_checkpoint, write_checkpoint
+from .utils import load_weights, read_tensors
+
+SHIPPED = Path(__file__).with_name("weights")
 _TRAINING_ONLY = {"pretrained", "pretrained_backbone", "init_cfg"}  # and they may be paths of the author's
 
 
@@ -22,6 +28,21 @@ def publish(checkpoint: str | PathLike, folder: Path) -> Path:
     path = folder / PUBLISHED
     write_checkpoint({"format_version": FORMAT_VERSION, "config": config, "state_dict": weights, "meta": {}}, path)
     return path
+
+
+def ship(checkpoint: str | PathLike, path: Path, part: str = "") -> None:
+    """Write one `part` of a checkpoint's model in fp16, as `load_shipped` reads it from `SHIPPED`."""
+    weights = load_trained(checkpoint).get_submodule(part).state_dict()
+    halved = {key: value.half() if value.is_floating_point() else value for key, value in weights.items()}
+    save_file({key: value.contiguous() for key, value in halved.items()}, path)
+
+
+def load_shipped(module: nn.Module, name: str) -> None:
+    """Load all of `module` from the weights of this name, or from a file that `ship` wrote."""
+    shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.safetensors"))}
+    if name not in shipped and not Path(name).is_file():
+        raise InputError(f"There are no weights {name!r}. Give a file, or one of: {', '.join(shipped)}.")
+    load_weights(module, read_tensors(shipped.get(name, name)), name)
 
 
 def _without_training_keys(config: Any) -> Any:

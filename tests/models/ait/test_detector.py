@@ -9,6 +9,7 @@ from torchvision.ops import box_iou
 from ait_osd import InputError
 from ait_osd.io.images.tensors import read_image
 from ait_osd.models import Patch, Query
+from ait_osd.models.ait.roi_head import SamplingResult
 from ait_osd.models.checkpoint import load_model
 from ait_osd.models.utils.fast_inference import with_fused_norms
 from ait_osd.registry import MODELS, load_config
@@ -47,7 +48,7 @@ def test_a_local_file_in_the_papers_layout_loads(tmp_path):
 def test_objects_of_other_classes_are_hard_negatives():
     sample = pair([[0, 0, 50, 50], [100, 0, 150, 50]], [3, 7], query_label=7)
     proposals = torch.tensor([[2.0, 0, 50, 50], [104, 0, 150, 50], [60, 60, 90, 90]])
-    drawn = build().roi_head.sample(proposals, sample)
+    drawn = SamplingResult(*(each[0] for each in build().roi_head.sample([proposals], [sample])))
     overlaps = box_iou(drawn.rois, sample.gt_instances.bboxes)
     assert (len(drawn.rois), (overlaps >= 0.5).sum(0).tolist()) == (16, [2, 2])
     assert torch.equal(drawn.matches, overlaps[:, 1] >= 0.5)

@@ -9,6 +9,7 @@ from torch.testing import assert_close
 from torchvision.ops import roi_align
 
 from ait_osd.models import ait
+from ait_osd.models.ait.pooling import roi_align_by_product
 
 
 def randomised(module):
@@ -63,6 +64,20 @@ def test_mca():
         assert_close(cells(mixed_query[i]), affine(neck.query_out, spa(neck.query_attention, s, t)))
 
 
+def test_mca_as_the_paper_writes_it():
+    neck, target, query = randomised(ait.ConcatenatedCoAttention(12, 8, 2)), randn(1, 12, 3, 5), randn(1, 12, 2, 2)
+
+    def parallel_attention(block, source, asking):
+        weights = block.in_proj_weight.view(3, 2, 4, 8).unbind(1)
+        heads = [((asking @ q.T) @ (source @ k.T).T / 2).softmax(1) @ source @ v.T for q, k, v in weights]
+        return torch.cat(heads, 1) @ block.out_proj.weight.T
+
+    t, s = affine(neck.target_in, cells(target[0])), affine(neck.query_in, cells(query[0]))
+    mixed_target, mixed_query = neck(target, query)
+    assert_close(cells(mixed_target[0]), affine(neck.target_out, parallel_attention(neck.target_attention, s, t)))
+    assert_close(cells(mixed_query[0]), affine(neck.query_out, parallel_attention(neck.query_attention, t, s)))
+
+
 def test_non_local_co_attention():
     neck, target, query = (
         ait.NonLocalCoAttention(dict(type="GN", num_groups=2), 12, 8),
@@ -78,7 +93,11 @@ def test_non_local_co_attention():
     assert_close(neck(target, query), (expected_target, expected_query))
 
 
-NECKS = [ait.MultiHeadCoAttention(12, 8, 2), ait.NonLocalCoAttention(dict(type="BN"), 12, 8)]
+NECKS = [
+    ait.MultiHeadCoAttention(12, 8, 2),
+    ait.ConcatenatedCoAttention(12, 8, 2),
+    ait.NonLocalCoAttention(dict(type="BN"), 12, 8),
+]
 
 
 @pytest.mark.parametrize("neck", NECKS)
@@ -102,9 +121,19 @@ def pool(features):
     return roi_align(features, BOXES, 3, aligned=True).unflatten(0, (2, 3))
 
 
-@pytest.mark.parametrize("causal", [False, True])
-def test_the_transformer_equals_its_unhoisted_form(causal):
-    module = randomised(ait.AdaptiveImageTransformer(12, 8, 2, 16, causal=causal))
+@pytest.mark.parametrize(("height", "width"), [(1, 2), (7, 14), (38, 63)])
+def test_roi_align_by_a_product_equals_torchvisions(height, width):
+    features, corners = randn(2, 3, height, width), torch.rand(2, 40, 2, 2).double().sort(2).values
+    corners[:, 0] = torch.tensor([[0, 0], [1, 1]])
+    rois = (corners * torch.tensor([width + 0.9, height + 0.9])).flatten(2)  # DINOv2 drops a last part of a cell
+    expected = roi_align(features, list(rois), 7, aligned=True)
+    assert_close(roi_align_by_product(features, rois, 7).flatten(0, 1), expected)
+
+
+@pytest.mark.parametrize(("causal", "layers"), [(False, 1), (True, 1), (True, 3)])
+def test_the_transformer_equals_its_unhoisted_form(causal, layers):
+    module = randomised(ait.AdaptiveImageTransformer(12, 8, 2, 16, causal=causal, num_layers=layers))
+    assert len(module.further_encoders) == len(module.further_decoders) == layers - 1
     target, query = randn(2, 12, 5, 6), randn(2, 12, 4, 4)
     waves = [math.sin, math.cos]
     table = torch.tensor([[waves[c % 2](t / 10000 ** (c // 2 * 2 / 8)) for c in range(8)] for t in range(16)])
@@ -117,9 +146,13 @@ def test_the_transformer_equals_its_unhoisted_form(causal):
         for r in range(3):
             e = norm(module.proposal_positions.norm, affine(module.proposal_in, cells(pool(target)[i, r])) + table[:9])
             e = ffn(module.encoder_ffn, spa(module.encoder_attention, e, e))
+            for layer in module.further_encoders:
+                e = ffn(layer.ffn, spa(layer.attention, e, e))
             d = norm(module.query_positions.norm, affine(module.query_in, cells(query[i])) + table)
             d = spa(module.decoder_attention, d, d, causal)
             d = ffn(module.decoder_ffn, spa(module.cross_attention, d, e))
+            for layer in module.further_decoders:
+                d = ffn(layer.ffn, spa(layer.cross_attention, spa(layer.attention, d, d, causal), e))
             assert_close(cells(translated[i, r]), affine(module.output, d), atol=1e-6, rtol=0)
 
 
@@ -149,6 +182,11 @@ def test_the_ranking_loss():
         for j in range(7)
     ]
     assert ait.MarginRankingLoss()(scores, labels).item() == pytest.approx(3 * sum(hinges) / len(hinges))
+
+
+def test_the_hinge_on_proposals_worked_by_hand():
+    scores, labels = torch.tensor([[0.9, 0.4, 0.5, 0.1]]), torch.tensor([[1, 1, 0, 0]])
+    assert ait.MarginRankingLoss(proposal_hinge=True)(scores, labels).item() == pytest.approx(0.6 + 3 * (0.3 + 0.2) / 4)
 
 
 @pytest.mark.parametrize(

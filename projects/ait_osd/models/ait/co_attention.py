@@ -1,6 +1,6 @@
 """The necks that mix target and query before the RPN: AIT's MCA (equations 4 and 5) and CoAE's non-local block.
 
-Both take the target (B, C, H, W), the query (B, C, h, w) and an optional (B, H * W) mask that is False at the
+All take the target (B, C, H, W), the query (B, C, h, w) and an optional (B, H * W) mask that is False at the
 target's padding, and return the two maps in their own shapes. A target of batch size 1 serves all B queries.
 """
 
@@ -40,6 +40,30 @@ class MultiHeadCoAttention(nn.Module):
         t, q = self.target_attention(t, q, x_mask=mask), self.query_attention(q, t, y_mask=mask)
         t, q = to_map(self.target_out(t), target), to_map(self.query_out(q), query)
         return (target + t, query + q) if self.skip else (t, q)
+
+
+@MODELS.register_module()
+class ConcatenatedCoAttention(nn.Module):
+    """MCA as equations 2 to 5 have it: concatenated heads, and no residual, normalisation or dropout.
+
+    An attention gives one token for each of its attention queries. So the result of equation 5 has the target's grid,
+    and goes to the RPN, and that of equation 4 has the query's. The paper's text names them the other way round.
+    """
+
+    def __init__(self, channels: int = 1024, width: int = 512, num_heads: int = 8) -> None:
+        super().__init__()
+        self.target_in = nn.Linear(channels, width)
+        self.query_in = nn.Linear(channels, width)
+        self.target_attention = nn.MultiheadAttention(width, num_heads, bias=False, batch_first=True)
+        self.query_attention = nn.MultiheadAttention(width, num_heads, bias=False, batch_first=True)
+        self.target_out = nn.Linear(width, channels)
+        self.query_out = nn.Linear(width, channels)
+
+    def forward(self, target: Tensor, query: Tensor, mask: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        t, q = self.target_in(to_tokens(target)).expand(len(query), -1, -1), self.query_in(to_tokens(query))
+        for_target, _ = self.target_attention(t, q, q, need_weights=False)
+        for_query, _ = self.query_attention(q, t, t, None if mask is None else ~mask, need_weights=False)
+        return to_map(self.target_out(for_target), target), to_map(self.query_out(for_query), query)
 
 
 @MODELS.register_module()

@@ -15,6 +15,7 @@ from torchvision.ops import clip_boxes_to_image, nms
 
 from ait_osd.errors import InputError
 from ait_osd.models.base import OneShotDetector
+from ait_osd.models.publishing import load_shipped
 from ait_osd.models.utils import (
     fast_precision,
     fit,
@@ -44,14 +45,15 @@ class SiameseRCNN(BaseModel, OneShotDetector):
 
     `pretrained` is a hub name or a local file with a whole ResNet in torchvision's layout. It fills the backbone
     and the RoI head's res5. With `reduced_precision`, inference runs in 16 bits where that is faster. The query is
-    padded to a square, or with `stretch_query` stretched to one, as RoIAlign does with a proposal.
+    padded to a square, or with `stretch_query` stretched to one, as RoIAlign does with a proposal. `weights` names
+    a set of shipped weights for all that is trained.
     """
 
     def __init__(
         self,
         data_preprocessor: dict,
         backbone: dict,
-        neck: dict,
+        neck: dict | None,
         rpn_head: dict,
         roi_head: dict,
         train_cfg: ConfigDict,
@@ -60,12 +62,13 @@ class SiameseRCNN(BaseModel, OneShotDetector):
         pretrained: str | None = None,
         reduced_precision: bool = True,
         stretch_query: bool = False,
+        weights: str | None = None,
     ) -> None:
         super().__init__(data_preprocessor)
         self.train_cfg, self.test_cfg, self.query_size, self.pretrained = train_cfg, test_cfg, query_size, pretrained
-        self.reduced_precision, self.stretch_query = reduced_precision, stretch_query
+        self.reduced_precision, self.stretch_query, self.weights = reduced_precision, stretch_query, weights
         self.backbone = MODELS.build(backbone)
-        self.neck = _build_co_attention(neck)
+        self.neck = _build_co_attention(neck) if neck else _NoCoAttention()
         self.rpn_head = MODELS.build(dict(rpn_head, train_cfg=train_cfg.rpn, test_cfg=test_cfg.rpn))
         self.roi_head = MODELS.build(dict(roi_head, train_cfg=train_cfg.rcnn))
         use_channels_last(self)
@@ -76,6 +79,13 @@ class SiameseRCNN(BaseModel, OneShotDetector):
             weights = read_weights(self.pretrained)
             load_weights(self.backbone, weights, self.pretrained)
             load_weights(self.roi_head.shared_head, weights, self.pretrained)
+        if self.weights:
+            load_shipped(self, self.weights)
+
+    def init_pretrained(self) -> None:
+        if not self.weights:
+            raise InputError("This model has to be trained first. Give a checkpoint from tools/train.py.")
+        load_shipped(self, self.weights)
 
     def forward(self, inputs: Tensor, data_samples: Sequence[DetDataSample], mode: str = "loss") -> dict[str, Tensor]:
         """The losses of a padded batch of targets, whose samples each hold a `query` crop and its `query_label`."""
@@ -133,7 +143,8 @@ class SiameseRCNN(BaseModel, OneShotDetector):
             for start in range(0, len(examples), step)
             for instances in self._search(target, torch.stack(examples[start : start + step]))
         )
-        return [self._best(InstanceData.cat(list(islice(found, len(query.positives)))), target) for query in queries]
+        best = (self._best(InstanceData.cat(list(islice(found, len(query.positives)))), target) for query in queries)
+        return [instances.to(target.features.device) for instances in best]
 
     def first_stage(self, target: Target, examples: Tensor) -> tuple[Tensor, Tensor, list[Tensor]]:
         """For B examples: both sides' features after co-attention, and each pair's proposals."""
@@ -151,7 +162,7 @@ class SiameseRCNN(BaseModel, OneShotDetector):
 
     def _unpadded_cells(self, features: Tensor, metas: Sequence[dict]) -> Tensor:
         """(B, H * W), True where a cell's first pixel is in the image."""
-        shapes = features.new_tensor([meta["img_shape"][:2] for meta in metas], dtype=torch.long)
+        shapes = torch.tensor([meta["img_shape"][:2] for meta in metas]).to(features.device, non_blocking=True)
         rows, columns = (torch.arange(n, device=features.device) * self.roi_head.stride for n in features.shape[2:])
         return ((rows < shapes[:, :1])[:, :, None] & (columns < shapes[:, 1:])[:, None]).flatten(1)
 
@@ -162,8 +173,10 @@ class SiameseRCNN(BaseModel, OneShotDetector):
         return [found.bboxes for found in self.rpn_head.predict_by_feat(*rpn_outputs, batch_img_metas=metas, cfg=cfg)]
 
     def _search(self, target: Target, examples: Tensor) -> list[InstanceData]:
+        """The results are on the CPU, which is quicker at the many small steps that follow."""
         with self.precision():
-            return self.roi_head.predict(*self.first_stage(target, examples), (target.features, examples))
+            found = self.roi_head.predict(*self.first_stage(target, examples), (target.features, examples))
+        return [instances.cpu() for instances in found]
 
     def _best(self, found: InstanceData, target: Target) -> InstanceData:
         """Map to the original image and suppress duplicates, which leaves each object's best example."""
@@ -173,6 +186,11 @@ class SiameseRCNN(BaseModel, OneShotDetector):
         found.accepted = found.scores >= self.usual_threshold
         found = found[(found.bboxes[:, 2:] > found.bboxes[:, :2]).all(1)]
         return found[nms(found.bboxes, found.scores, self.test_cfg.nms_iou)]
+
+
+class _NoCoAttention(nn.Module):
+    def forward(self, target: Tensor, query: Tensor, mask: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        return target.expand(len(query), -1, -1, -1), query
 
 
 def _build_co_attention(neck: dict) -> nn.Module:

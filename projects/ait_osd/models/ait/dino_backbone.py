@@ -10,6 +10,10 @@ from ait_osd.registry import MODELS
 class DinoBackbone(Dino):
     """Its stride is 14. It comes from `source` at each start, and is not in checkpoints."""
 
+    @property
+    def feat_dim(self) -> int:
+        return self.config["hidden_size"]
+
     def normalise(self, images: Tensor) -> Tensor:
         return images.to(self.dtype)  # the detector has done the rest
 

@@ -81,7 +81,7 @@ class GatedRoIHead(SiameseRoIHead):
         samples: Sequence[DetDataSample],
         unmixed: BackboneFeatures,
     ) -> dict[str, Tensor]:
-        sampled = self.sample_batch(proposals, samples)
+        sampled = self.sample(proposals, samples)
         objectness, logits, deltas = self(target, query, sampled.rois, unmixed)
         objects, count = sampled.objects.float(), sampled.objects.sum().clamp(min=1)
         quality = (2 * sampled.overlaps - 0.5).clamp(0, 1)  # so that the best-placed box of an object survives NMS

@@ -19,7 +19,7 @@ Pool = Callable[[Tensor], Tensor]
 
 @MODELS.register_module()
 class AdaptiveImageTransformer(nn.Module):
-    """One encoder layer over a proposal's cells, and one decoder layer over the query's.
+    """An encoder over a proposal's cells, and a decoder over the query's, of `num_layers` each.
 
     `causal` masks the decoder's self-attention, which gives the paper's AIT-MSPA. With `skip`, the translation is
     added to the proposal and starts at zero, for which the two need grids of one size.
@@ -34,6 +34,7 @@ class AdaptiveImageTransformer(nn.Module):
         dropout: float = 0.1,
         causal: bool = False,
         skip: bool = False,
+        num_layers: int = 1,
     ) -> None:
         super().__init__()
         self.causal, self.skip = causal, skip
@@ -46,6 +47,9 @@ class AdaptiveImageTransformer(nn.Module):
         self.decoder_attention = SelectiveParallelAttention(width, num_heads, dropout)
         self.cross_attention = SelectiveParallelAttention(width, num_heads, dropout)  # the paper's SEDA
         self.decoder_ffn = FeedForward(width, hidden_width, dropout)
+        sizes = width, num_heads, hidden_width, dropout
+        self.further_encoders = nn.ModuleList(EncoderLayer(*sizes) for _ in range(num_layers - 1))
+        self.further_decoders = nn.ModuleList(DecoderLayer(*sizes) for _ in range(num_layers - 1))
         self.output = nn.Linear(width, channels)
         for parameter in self.parameters():
             if parameter.dim() > 1:
@@ -58,7 +62,7 @@ class AdaptiveImageTransformer(nn.Module):
         # Pooling is linear, so the input projection runs once on the map instead of once on each proposal.
         proposals = to_tokens(pool(to_map(self.proposal_in(to_tokens(target)), target)))
 
-        # Up to the cross-attention, the decoder is the same for all proposals of a pair.
+        # Up to its first cross-attention, the decoder is the same for all proposals of a pair.
         tokens = self.query_positions(self.query_in(to_tokens(query)))
         tokens = self.decoder_attention(tokens, tokens, causal=self.causal)
         translated = in_chunks(partial(self._translate, tokens[:, None]), proposals, dim=1)
@@ -73,7 +77,33 @@ class AdaptiveImageTransformer(nn.Module):
         """From the query's tokens (B, 1, h * w, D) and the proposals' (B, R, 49, D) to (B, R, h * w, C)."""
         proposals = self.proposal_positions(proposals)
         proposals = self.encoder_ffn(self.encoder_attention(proposals, proposals))
-        return self.output(self.decoder_ffn(self.cross_attention(query, proposals)))
+        for layer in self.further_encoders:
+            proposals = layer(proposals)
+        tokens = self.decoder_ffn(self.cross_attention(query, proposals))
+        for layer in self.further_decoders:
+            tokens = layer(tokens, proposals, self.causal)
+        return self.output(tokens)
+
+
+class EncoderLayer(nn.Module):
+    def __init__(self, width: int, num_heads: int, hidden_width: int, dropout: float) -> None:
+        super().__init__()
+        self.attention = SelectiveParallelAttention(width, num_heads, dropout)
+        self.ffn = FeedForward(width, hidden_width, dropout)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return self.ffn(self.attention(tokens, tokens))
+
+
+class DecoderLayer(nn.Module):
+    def __init__(self, width: int, num_heads: int, hidden_width: int, dropout: float) -> None:
+        super().__init__()
+        self.attention = SelectiveParallelAttention(width, num_heads, dropout)
+        self.cross_attention = SelectiveParallelAttention(width, num_heads, dropout)
+        self.ffn = FeedForward(width, hidden_width, dropout)
+
+    def forward(self, tokens: Tensor, memory: Tensor, causal: bool) -> Tensor:
+        return self.ffn(self.cross_attention(self.attention(tokens, tokens, causal=causal), memory))
 
 
 class Positions(nn.Module):

@@ -14,6 +14,7 @@ from torchvision.ops import clip_boxes_to_image
 
 from ait_osd.errors import InputError
 from ait_osd.models.propose_match.parts import Proposals
+from ait_osd.models.publishing import load_shipped
 from ait_osd.models.utils import (
     fast_precision,
     fit,
@@ -86,7 +87,12 @@ class MaskDETR(DETR):
         objects = self.forward_decoder(**decoder_inputs, **self.pre_decoder(memory)[0])["hidden_states"]
         with full_precision(objects):
             logits, boxes = self.bbox_head(objects.float())
-        return logits, boxes, DETRFeatures(objects[-1], memory, projected, laterals[::-1], encoder_inputs["feat_mask"])
+        shares = torch.tensor([[sample.img_shape[::-1] * 2] for sample in samples]) / torch.tensor(
+            inputs.shape[:1:-1] * 2
+        )
+        located = boxes[-1].detach() * shares.to(boxes.device, non_blocking=True)
+        padding = encoder_inputs["feat_mask"]
+        return logits, boxes, DETRFeatures(objects[-1], memory, projected, laterals[::-1], padding, located)
 
     def loss(self, batch_inputs: Tensor, batch_data_samples: Sequence[DetDataSample]) -> dict[str, Tensor]:
         logits, boxes, features = self.run(batch_inputs, batch_data_samples)
@@ -132,8 +138,8 @@ class MaskDETR(DETR):
         probabilities, boxes, features = self._detect(inputs, image.shape[1:])
         objectness = 1 - probabilities[:, -1]
         kept = (objectness > self.test_cfg.score_thr) & (boxes[:, 2:] > boxes[:, :2]).all(1)
-        features = features._replace(objects=features.objects[:, kept]) if self.mask_head else None
-        return Proposals(image, boxes[kept], objectness[kept], features)
+        features = features._replace(objects=features.objects[:, kept], boxes=features.boxes[:, kept])
+        return Proposals(image, boxes[kept], objectness[kept], features if self.mask_head else None)
 
     def _detect(self, inputs: Tensor, shape: Sequence[int]) -> tuple[Tensor, Tensor, Any]:
         """One unpadded image's class probabilities, and its boxes in pixels of an image of `shape`."""
@@ -146,16 +152,17 @@ class MaskDETR(DETR):
         self, logits: Tensor, boxes: Tensor, truth: Sequence[InstanceData], metas: Sequence[dict]
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The last layer's Hungarian matching: each matched output's image and query, and its padded true mask."""
-        assigned = []
+        device, assigned = logits.device, []
+        logits, boxes, truth = logits.cpu(), boxes.cpu(), [each.cpu() for each in truth]  # where SciPy will match them
         for image, (instances, meta) in enumerate(zip(truth, metas, strict=True)):
             predicted = InstanceData(scores=logits[image], bboxes=_in_pixels(boxes[image], meta["img_shape"])).detach()
             assigned.append(self.bbox_head.assigner.assign(predicted, instances, meta).gt_inds)
         masks = [
-            instances.masks.pad(meta["batch_input_shape"]).to_tensor(torch.bool, logits.device)[inds[inds > 0] - 1]
+            instances.masks.pad(meta["batch_input_shape"]).to_tensor(torch.bool, "cpu")[inds[inds > 0] - 1]
             for instances, meta, inds in zip(truth, metas, assigned, strict=True)
         ]
         images, queries = torch.stack(assigned).nonzero(as_tuple=True)
-        return images, queries, torch.cat(masks)
+        return images.to(device), queries.to(device), torch.cat(masks).to(device)
 
     def _load_transformers(self, source: str) -> None:
         weights, rows = read_transformers_detr(source)
@@ -169,7 +176,10 @@ class MaskDETR(DETR):
                 weights[key] = ours
         if self.mask_head and "mask_head.output.weight" in weights:
             weights["mask_head.trained"] = torch.tensor(True)
+            self.mask_head.box_prior = None  # DETR's own head has none
         elif self.mask_head:
+            if self.mask_head.weights:
+                load_shipped(self.mask_head, self.mask_head.weights)
             weights |= self.mask_head.state_dict(prefix="mask_head.")
         load_weights(self, weights, source)
         if self._random_classes:

@@ -14,6 +14,7 @@ from ait_osd.errors import InputError
 from ait_osd.models.propose_match.parts import Proposals
 from ait_osd.models.utils import fast_precision
 from ait_osd.registry import MODELS
+from .box_prior import BoxPrior
 
 
 class DETRFeatures(NamedTuple):
@@ -24,6 +25,7 @@ class DETRFeatures(NamedTuple):
     projected: Tensor  # (B, D, h, w): the encoder's input
     laterals: Sequence[Tensor]  # the backbone at strides 16, 8 and 4
     padding: Tensor | None  # (B, h * w): True outside the image
+    boxes: Tensor  # (B, Q, 4): the predicted (cx, cy, w, h), in fractions of the padded image
 
 
 @MODELS.register_module()
@@ -31,12 +33,15 @@ class DETRMaskHead(nn.Module):
     """Objects do not interact here, so it runs on just those that need a mask.
 
     The attention maps are all that tells objects apart, yet they sum to 1 over thousands of cells, so that DETR's
-    recipe takes long to notice them. The last three arguments make a short run learn. They leave inference as it is.
+    recipe takes long to notice them. The first three arguments below make a short run learn, and leave
+    inference as it is.
 
     Args:
         attention_gain: Multiplies the initial weights that read the attention maps.
         output_bias: The initial logit of every pixel.
         attention_loss_weight: Adds a loss that draws each object's attention onto its mask.
+        box_prior: Also tell each level where the object's box is, and keep the mask near it.
+        weights: The name of shipped weights, which suit the DETR that they were trained on.
     """
 
     trained: Tensor
@@ -50,6 +55,8 @@ class DETRMaskHead(nn.Module):
         attention_gain: float = 1.0,
         output_bias: float = 0.0,
         attention_loss_weight: float = 0.0,
+        box_prior: bool = False,
+        weights: str | None = None,
     ) -> None:
         super().__init__()
         self.num_heads, self.loss_weight, self.attention_loss_weight = num_heads, loss_weight, attention_loss_weight
@@ -68,17 +75,19 @@ class DETRMaskHead(nn.Module):
                 caffe2_xavier_init(layer)
         nn.init.constant_(self.get_parameter("output.bias"), output_bias)
         self.get_parameter("stem.0.0.weight").data[:, embed_dims:] *= attention_gain
+        self.box_prior = BoxPrior([joined, *widths[:3]]) if box_prior else None
+        self.weights = weights
 
     def forward(self, features: DETRFeatures, images: Tensor, queries: Tensor) -> Tensor:
         """Stride-4 logits (N, 8h, 8w) of the objects `features.objects[images, queries]`."""
-        return self._refine(features, images, self._attention(features, images, queries))
+        return self._refine(features, images, queries, self._attention(features, images, queries))
 
     def loss(self, features: DETRFeatures, images: Tensor, queries: Tensor, masks: Tensor) -> dict[str, Tensor]:
         """The losses of those objects against `masks` (N, H, W), averaged over the objects of all processes."""
         self.trained.fill_(True)
         attention = self._attention(features, images, queries)
         masks = masks.float()
-        losses = dice_and_focal(self._refine(features, images, attention), masks)
+        losses = dice_and_focal(self._refine(features, images, queries, attention), masks)
         if self.attention_loss_weight:
             losses["loss_attention"] = self.attention_loss_weight * _attention_loss(attention.float(), masks)
         count = reduce_mean(masks.new_tensor(len(masks))).clamp(min=1)
@@ -105,11 +114,18 @@ class DETRMaskHead(nn.Module):
             logits = logits.masked_fill(features.padding[images, None], -torch.inf)
         return logits.flatten(1).softmax(1).unflatten(1, (self.num_heads, *features.projected.shape[2:]))
 
-    def _refine(self, features: DETRFeatures, images: Tensor, attention: Tensor) -> Tensor:
-        x = self.stem(torch.cat([features.projected[images], attention], dim=1))
-        for adapter, stage, lateral in zip(self.adapters, self.stages, features.laterals, strict=True):
-            x = stage(adapter(lateral)[images] + interpolate(x, lateral.shape[2:], mode="nearest"))
-        return self.output(x)[:, 0].float()
+    def _refine(self, features: DETRFeatures, images: Tensor, queries: Tensor, attention: Tensor) -> Tensor:
+        boxes = features.boxes[images, queries]
+
+        def located(level: int, x: Tensor) -> Tensor:
+            return x + self.box_prior(level, boxes, x.shape[2:]) if self.box_prior else x
+
+        x = self.stem(located(0, torch.cat([features.projected[images], attention], dim=1)))
+        levels = zip(self.adapters, self.stages, features.laterals, strict=True)
+        for level, (adapter, stage, lateral) in enumerate(levels, 1):
+            x = stage(located(level, adapter(lateral)[images] + interpolate(x, lateral.shape[2:], mode="nearest")))
+        logits = self.output(x)[:, 0].float()
+        return logits + self.box_prior.log_inside(boxes, logits.shape[1:]) if self.box_prior else logits
 
 
 def dice_and_focal(logits: Tensor, masks: Tensor) -> dict[str, Tensor]:

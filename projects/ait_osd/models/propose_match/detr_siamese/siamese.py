@@ -10,6 +10,7 @@ from torch.nn.functional import normalize
 
 from ait_osd.errors import InputError
 from ait_osd.models.propose_match.parts import Proposals
+from ait_osd.models.publishing import load_shipped
 from ait_osd.models.utils import (
     fast_precision,
     fit_square,
@@ -17,6 +18,7 @@ from ait_osd.models.utils import (
     load_weights,
     normalise,
     read_weights,
+    stretch,
     use_channels_last,
 )
 from ait_osd.registry import MODELS
@@ -28,10 +30,13 @@ class SiameseEmbedder(BaseModel):
     """Pads a crop to a square, pools the backbone's last stage and scales the result to unit length.
 
     Args:
-        projection: The width of a linear layer after the pooling, or None for none.
+        projection: The width of a linear layer after the pooling, or None for none. If it is the backbone's, that
+            layer starts as the identity.
         pretrained: A hub name or a local file with a ResNet in torchvision's layout.
         crops_per_batch: Bounds the memory when embedding proposals.
         reduced_precision: Embed examples and proposals in 16 bits where that is faster.
+        stretch_crops: Stretch a crop to the square instead of padding it.
+        weights: The name of shipped weights for all that is trained.
     """
 
     def __init__(
@@ -45,25 +50,29 @@ class SiameseEmbedder(BaseModel):
         pretrained: str | None = None,
         crops_per_batch: int = 16,
         reduced_precision: bool = True,
+        stretch_crops: bool = False,
+        weights: str | None = None,
     ) -> None:
         super().__init__(_CropPreprocessor(mean, std))
         self.crop_size, self.pretrained, self.crops_per_batch = crop_size, pretrained, crops_per_batch
-        self.reduced_precision = reduced_precision
+        self.reduced_precision, self.stretch_crops, self.weights = reduced_precision, stretch_crops, weights
         self.backbone = MODELS.build(backbone)
         self.width = projection or self.backbone.feat_dim
         self.projection = nn.Linear(self.backbone.feat_dim, projection) if projection else nn.Identity()
+        if projection == self.backbone.feat_dim:
+            nn.init.eye_(self.get_parameter("projection.weight"))
+            nn.init.zeros_(self.get_parameter("projection.bias"))
         self.loss = MODELS.build(loss)
         use_channels_last(self)
 
     def init_weights(self) -> None:
         super().init_weights()
-        if self.pretrained:
-            load_weights(self.backbone, read_weights(self.pretrained), self.pretrained)
+        self._load_pretrained()
 
     def init_pretrained(self) -> None:
-        if not self.pretrained or isinstance(self.projection, nn.Linear):
+        if not self.weights and (not self.pretrained or isinstance(self.projection, nn.Linear)):
             raise InputError("This embedder has layers without pretrained weights. Train it, and give its checkpoint.")
-        load_weights(self.backbone, read_weights(self.pretrained), self.pretrained)
+        self._load_pretrained()
 
     def forward(self, crops: Sequence, labels: Sequence, mode: str = "loss") -> dict[str, Tensor] | list[dict]:
         """The loss of a batch of `Triplets`, or with mode "predict" the embeddings of a batch of `Crops`."""
@@ -82,8 +91,15 @@ class SiameseEmbedder(BaseModel):
     def embed_proposals(self, proposals: Proposals) -> Tensor:
         return self.embed_examples([Patch(proposals.image, box) for box in proposals.boxes.tolist()])
 
+    def _load_pretrained(self) -> None:
+        if self.pretrained:
+            load_weights(self.backbone, read_weights(self.pretrained), self.pretrained)
+        if self.weights:
+            load_shipped(self, self.weights)
+
     def _embed(self, crops: Sequence[Tensor]) -> Tensor:
-        squares = torch.stack([fit_square(crop, self.crop_size) for crop in crops])
+        size = self.crop_size
+        squares = torch.stack([stretch(c, size, size) if self.stretch_crops else fit_square(c, size) for c in crops])
         pooled = self.backbone(normalise(squares, self.data_preprocessor))[-1].mean((2, 3))
         return normalize(self.projection(pooled).float(), dim=1)
 
