@@ -13,7 +13,7 @@ from torch.nn.functional import normalize
 
 from ait_osd.models.pretrained.dino import Dino
 from ait_osd.models.propose_match.parts import Crops, Proposals
-from ait_osd.models.utils import stretch
+from ait_osd.models.utils import dot_products, stretch
 from ait_osd.structures.boxes import box_overlaps
 from ait_osd.structures.query import Patch
 from .descriptors import MIN_OVERLAP
@@ -60,6 +60,7 @@ class CropSimilarities(NamedTuple):
     patches: Tensor  # the mean of the best match of each of the example's patches
     centred_class_token: Tensor  # in the best rotation
     centred_layout: Tensor  # of the patches that are in the same place
+    centred_patches: Tensor  # the mean best match, both ways
     crop_patches: Tensor  # the mean of the best match of each of the crop's patches
     worst_patches: Tensor  # the same, both ways, for the quarter that match least: a part that only one of them has
     class_token: Tensor
@@ -70,9 +71,10 @@ def compare(examples: Tensor, crops: Tensor) -> CropSimilarities:
     """`examples` are from `read_examples`, and `crops` (K, 1 + GRID², D) have unit length."""
     their_class, their_patches = examples.tensor_split([ROTATIONS], 1)
     our_class, our_patches = crops[:, 0], crops[:, 1:]
-    cosines = their_patches.flatten(0, 1) @ our_patches.flatten(0, 1).T
-    cosines = cosines.view(len(examples), GRID**2, len(crops), GRID**2)
-    best_of_theirs, best_of_ours = cosines.amax(3).mT, cosines.amax(1)
+    products = dot_products(their_patches.flatten(0, 1), our_patches.flatten(0, 1))
+    products = products.view(len(examples), GRID**2, len(crops), GRID**2)
+    best_of_theirs, best_of_ours = products.amax(3).mT, products.amax(1)
+    centred = _centre(products, their_patches, our_patches)
     worst = torch.cat([best_of_theirs, best_of_ours], -1).topk(2 * _WORST_PATCHES, largest=False).values
 
     mean_class, mean_patches, weights = our_class.mean(0), our_patches.mean(0), _centre_weights(crops.device)
@@ -83,11 +85,20 @@ def compare(examples: Tensor, crops: Tensor) -> CropSimilarities:
         patches=best_of_theirs @ weights,
         centred_class_token=(normalize(their_class - mean_class, dim=-1) @ normalize(our_class - mean_class).T).amax(1),
         centred_layout=(layouts.flatten(2) @ our_layouts.flatten(1).T).amax(0),
+        centred_patches=(centred.amax(3).mT + centred.amax(1)) @ weights / 2,
         crop_patches=best_of_ours @ weights,
         worst_patches=worst.mean(-1),
         class_token=by_rotation[:, 0],
         rotated_class_token=by_rotation.amax(1),
     )
+
+
+def _centre(products: Tensor, theirs: Tensor, ours: Tensor) -> Tensor:
+    """Turn the products of two sets of unit vectors, in place, into their cosines around the mean of `ours`."""
+    mean = ours.mean((0, 1))
+    offsets = [vectors @ mean - mean @ mean / 2 for vectors in (theirs[:, :, None, None], ours)]
+    lengths = [(1 - 2 * offset).clamp(min=1e-3).sqrt() for offset in offsets]
+    return products.sub_(offsets[0]).sub_(offsets[1]).div_(lengths[0]).div_(lengths[1])
 
 
 def _square(dino: Dino, crop: Tensor) -> Tensor:
