@@ -12,7 +12,7 @@ from ait_osd.structures.boxes import box_overlaps
 from .descriptors import MIN_OVERLAP, Descriptors
 from .second_look import compare
 
-NUM_CROP_FEATURES = 36
+NUM_CROP_FEATURES = 37
 _MAIN = 4  # the first of the `CropSimilarities` are also set against those of the image's other crops
 _RUNNER_UP = 3  # the best crop may be the example itself, so that the gap to this one says more
 _SHARPNESS = 30  # of the softmax over the crops that a proposal borrows from
