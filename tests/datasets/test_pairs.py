@@ -165,3 +165,30 @@ def test_a_list_of_ids_chooses_a_sources_images(coco, tmp_path):
     listing.write_text("7")
     with pytest.raises(InputError, match="lists the image '7'"):
         datasets.SplitDataset(coco | dict(image_ids=str(listing)))
+
+
+def test_renamed_classes_of_two_sources_are_one(coco, tmp_path):
+    voc = write_voc(tmp_path / "voc", "train", LAYOUTS)
+    joint = datasets.TrainPairs(source=[voc, dict(coco, rename=dict(motorcycle="motorbike"))])
+    assert "motorcycle" not in joint.classes
+    assert len(joint.pools[joint.classes.index("motorbike")]) == 4
+    with pytest.raises(InputError, match="motorcicle"):
+        datasets.TrainPairs(source=dict(coco, rename=dict(motorcicle="motorbike")))
+
+
+def test_a_pasted_object_is_labelled_where_it_is_and_hides_little(coco):
+    steps = [dict(type=name) for name in ("LoadRGBImage", "LoadAnnotations", "PasteObjects")]
+    plain, pasted = (datasets.TrainPairs(source=coco, split=SPLIT, pipeline=each) for each in (steps[:2], steps))
+    random.seed(0)
+    before, added = plain[0], 0
+    for after in (pasted[0] for _ in range(20)):
+        changed = torch.from_numpy(after["img"] != before["img"]).any(2)
+        for x0, y0, x1, y1 in before["gt_bboxes"].tensor.int().tolist():
+            assert changed[y0:y1, x0:x1].float().mean() <= 0.6
+        for x0, y0, x1, y1 in after["gt_bboxes"].tensor[2:].int().tolist():
+            assert changed[y0:y1, x0:x1].any()
+            changed[y0:y1, x0:x1], added = False, added + 1
+        assert not changed.any()
+        assert len(after["gt_bboxes_labels"]) == len(after["gt_bboxes"])
+        assert pasted.classes.index("cat") not in after["gt_bboxes_labels"]
+    assert added

@@ -45,6 +45,30 @@ def test_a_local_file_in_the_papers_layout_loads(tmp_path):
         build("ait_osd::ait_voc.py", pretrained=str(tmp_path / "725.pth.tar")).init_weights()
 
 
+@torch.no_grad()
+def test_a_timm_backbone_is_the_hub_model_up_to_stride_16():
+    backbone = MODELS.build(dict(type="TimmBackbone", source="timm/resnet18.a1_in1k"))
+    backbone.init_weights()
+    reference, image = timm.create_model("resnet18.a1_in1k", pretrained=True).eval(), torch.randn(2, 3, 64, 96)
+    assert_close(backbone.train()(image), reference.forward_intermediates(image, indices=[3], intermediates_only=True))
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "channels"),
+    [("test_convnext", {}, 48), ("test_vit", dict(dynamic_img_size=True), 64), ("swin_tiny_patch4_window7_224", {}, 384)],
+)
+@torch.no_grad()
+def test_other_kinds_of_timm_backbone_give_a_map_of_stride_16(name, options, channels):
+    backbone = MODELS.build(dict(type="TimmBackbone", source=f"timm/{name}", **options))
+    assert backbone(torch.zeros(1, 3, 224, 224))[-1].shape == (1, channels, 14, 14)
+
+
+@pytest.mark.parametrize("options", [dict(source="hf-hub:a/resnet18"), dict(checkpoint_path="a.pth"), dict(stride=5)])
+def test_a_timm_backbone_loads_nothing_else_than_a_model_of_timms(options):
+    with pytest.raises(InputError):
+        MODELS.build(dict(type="TimmBackbone", source="timm/test_convnext") | options)
+
+
 def test_objects_of_other_classes_are_hard_negatives():
     sample = pair([[0, 0, 50, 50], [100, 0, 150, 50]], [3, 7], query_label=7)
     proposals = torch.tensor([[2.0, 0, 50, 50], [104, 0, 150, 50], [60, 60, 90, 90]])
