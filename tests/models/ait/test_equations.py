@@ -9,7 +9,7 @@ from torch.testing import assert_close
 from torchvision.ops import roi_align
 
 from ait_osd.models import ait
-from ait_osd.models.ait.pooling import roi_align_by_product
+from ait_osd.models.ait.pooling import pool_at_once, pool_by_axis
 
 
 def randomised(module):
@@ -122,12 +122,13 @@ def pool(features):
 
 
 @pytest.mark.parametrize(("height", "width"), [(1, 2), (7, 14), (38, 63)])
-def test_roi_align_by_a_product_equals_torchvisions(height, width):
+@pytest.mark.parametrize("products", [pool_at_once, pool_by_axis])
+def test_roi_align_by_products_equals_torchvisions(products, height, width):
     features, corners = randn(2, 3, height, width), torch.rand(2, 40, 2, 2).double().sort(2).values
     corners[:, 0] = torch.tensor([[0, 0], [1, 1]])
     rois = (corners * torch.tensor([width + 0.9, height + 0.9])).flatten(2)  # DINOv2 drops a last part of a cell
     expected = roi_align(features, list(rois), 7, aligned=True)
-    assert_close(roi_align_by_product(features, rois, 7).flatten(0, 1), expected)
+    assert_close(products(features, rois, 7).flatten(0, 1).permute(0, 3, 1, 2), expected)
 
 
 @pytest.mark.parametrize(("causal", "layers"), [(False, 1), (True, 1), (True, 3)])

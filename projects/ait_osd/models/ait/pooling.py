@@ -1,33 +1,40 @@
-"""RoIAlign, aligned and with adaptive sampling, in the form that is faster on each device."""
+"""RoIAlign, aligned and with adaptive sampling, as matrix products. torchvision's kernel is several times slower."""
 
+from functools import partial
 from math import ceil
 
 import torch
 from torch import Tensor
-from torchvision.ops import roi_align
 
-from ait_osd.models.utils import full_precision
+from ait_osd.models.utils import in_chunks
 from .tokens import to_tokens
 
 
 def pool_rois(features: Tensor, rois: Tensor, size: int, stride: int) -> Tensor:
     """From (B, C, H, W) and `rois` (B, R, 4), which lie within their image, to (B, R, C, size, size)."""
-    if not features.is_cpu:
-        return roi_align_by_product(features, rois / stride, size)
-    with full_precision(features):
-        pooled = roi_align(features.float(), list(rois), size, 1 / stride, aligned=True)
-    return pooled.to(features.dtype, memory_format=torch.channels_last).unflatten(0, rois.shape[:2])
+    pool = pool_by_axis if features.is_cpu else pool_at_once
+    return in_chunks(partial(pool, features, size=size), rois / stride, dim=1).permute(0, 1, 4, 2, 3)
 
 
-def roi_align_by_product(features: Tensor, rois: Tensor, size: int) -> Tensor:
-    """RoIAlign is linear, so it is one matrix product. That uses tensor cores, and its gradient needs no atomics."""
-    rows, columns = (
+def pool_by_axis(features: Tensor, rois: Tensor, size: int) -> Tensor:
+    """(B, R, size, size, C): first the rows, then the columns, which takes the fewest operations."""
+    rows, columns = _axis_weights(features, rois, size)
+    strips = rows.flatten(1, 2) @ features.permute(0, 2, 3, 1).flatten(2)
+    return columns[:, :, None] @ strips.view(*rows.shape[:3], features.shape[3], -1)
+
+
+def pool_at_once(features: Tensor, rois: Tensor, size: int) -> Tensor:
+    """The same in one large product, which suits tensor cores."""
+    rows, columns = _axis_weights(features, rois, size)
+    weights = rows[..., :, None, :, None] * columns[..., None, :, None, :]  # (B, R, size, size, H, W)
+    return (weights.flatten(4).flatten(1, 3) @ to_tokens(features)).unflatten(1, (-1, size, size))
+
+
+def _axis_weights(features: Tensor, rois: Tensor, size: int) -> list[Tensor]:
+    return [
         _bin_weights(rois[..., axis] - 0.5, rois[..., axis + 2] - 0.5, size, cells).to(features.dtype)
         for axis, cells in ((1, features.shape[2]), (0, features.shape[3]))
-    )
-    weights = rows[..., :, None, :, None] * columns[..., None, :, None, :]  # (B, R, size, size, H, W)
-    pooled = weights.flatten(4).flatten(1, 3) @ to_tokens(features)
-    return pooled.unflatten(1, (-1, size, size)).permute(0, 1, 4, 2, 3)
+    ]
 
 
 def _bin_weights(start: Tensor, stop: Tensor, bins: int, cells: int) -> Tensor:

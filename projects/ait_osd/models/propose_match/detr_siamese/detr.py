@@ -10,7 +10,7 @@ from mmdet.structures.bbox import bbox_cxcywh_to_xyxy
 from mmengine.logging import print_log
 from mmengine.structures import InstanceData
 from torch import Tensor
-from torchvision.ops import clip_boxes_to_image
+from torchvision.ops import clip_boxes_to_image, nms
 
 from ait_osd.errors import InputError
 from ait_osd.models.propose_match.parts import Proposals
@@ -133,11 +133,16 @@ class MaskDETR(DETR):
         return self.num_queries // 4  # DETR starts to miss objects well before its queries run out
 
     def propose(self, image: Tensor) -> Proposals:
-        """The outputs whose objectness, 1 - p(no object), is above `test_cfg.score_thr`."""
+        """The outputs whose objectness, 1 - p(no object), is above `test_cfg.score_thr`.
+
+        With `test_cfg.nms_iou`, an object that DETR gives two names is proposed once.
+        """
         inputs = normalise(fit(image, self.test_cfg.scale)[None], self.data_preprocessor)
         probabilities, boxes, features = self._detect(inputs, image.shape[1:])
         objectness = 1 - probabilities[:, -1]
-        kept = (objectness > self.test_cfg.score_thr) & (boxes[:, 2:] > boxes[:, :2]).all(1)
+        kept = ((objectness > self.test_cfg.score_thr) & (boxes[:, 2:] > boxes[:, :2]).all(1)).nonzero()[:, 0]
+        if iou := self.test_cfg.get("nms_iou"):
+            kept = kept[nms(boxes[kept], objectness[kept], iou)]
         features = features._replace(objects=features.objects[:, kept], boxes=features.boxes[:, kept])
         return Proposals(image, boxes[kept], objectness[kept], features if self.mask_head else None)
 
