@@ -4,9 +4,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from skimage import data
 
 from ait_osd import OneShotInferencer
+from ait_osd.models import Proposals, Query
+from ait_osd.models.propose_match.default.examples import Examples
+from ait_osd.models.propose_match.default.matcher import LearnedMatcher
+from ait_osd.models.propose_match.parts import Crops
 from tests.scenes import LAYOUTS, scene
 
 HERE = Path(__file__).parent
@@ -29,3 +34,15 @@ def test_the_default_models_saved_queries_with_the_type_name_in_its_checkpoints(
     found = finder.detect(data.coins(), queries)
     assert (found.boxes[0].tolist(), {*found.names}) == ([303, 14, 367, 75], {"coin"})
     assert len(found) == pytest.approx(21, abs=2)  # bf16 or fp32
+
+
+def test_a_matchers_weights_give_the_same_scores():
+    """A miniature one with random weights, on made-up descriptors."""
+    matcher = LearnedMatcher(str(HERE / "matcher.safetensors"), names=4, dino_width=6, width=8, heads=2)
+    matcher.init_pretrained()
+    embeddings, corners = (0.37 * torch.arange(7 * 587)).sin().abs().view(7, -1), torch.linspace(0, 0.6, 6)[:, None]
+    boxes = corners + torch.tensor([0, 0, 0.3, 0.3])
+    proposals = Proposals(None, boxes, torch.ones(6), size=(1, 1), crops=Crops(torch.arange(3), torch.rand(3, 37, 6)))
+    example = torch.cat([embeddings[6], torch.rand(sum(Examples.widths(6)[1:]))])
+    scores, *_ = matcher.match(proposals, embeddings[:6], Query("", (example,)))
+    assert scores.tolist() == pytest.approx([0.228003, 0.238364, 0.251059, 0.247884, 0.241464, 0.234607], abs=1e-5)
