@@ -15,8 +15,8 @@ from frozen_features.features import encode_splits
 from frozen_features.trial import RELATIONS, evaluate, train
 
 from ait_osd.errors import InputError
-from ait_osd.evaluation.tables import markdown_table
 from ait_osd.io.files import atomic
+from ait_osd.io.tables import markdown_table
 from ait_osd.models.utils import describe_device, select_device
 from ait_osd.registry import load_config
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from ait_osd.evaluation.tables import markdown_table
+from ait_osd.io.tables import markdown_table
 from .corrections import CORRECTIONS
 from .sets import BCCD, VOC, VOC_TUNE
 from .trials import PEER, TITLES

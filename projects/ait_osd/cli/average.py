@@ -20,7 +20,7 @@ def run(args: Namespace) -> int:
     if not keys:
         raise InputError("These results have no mAP in common. Evaluate them with the same options.")
 
-    from ait_osd.evaluation.tables import markdown_table
+    from ait_osd.io.tables import markdown_table
 
     rows = [["", *(folder.resolve().name for folder in args.work_dirs), "average"]]
     for key in keys:

@@ -133,7 +133,7 @@ def read_config(args: Namespace) -> Any:
 
 @contextmanager
 def _runner(config: Any) -> Iterator[Any]:
-    import_quickly("ait_osd.engine")
+    import_quickly("ait_osd.engine", trains=True)
     from torch import distributed
 
     from ait_osd.engine import OneShotRunner

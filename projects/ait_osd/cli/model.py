@@ -10,6 +10,7 @@ from ait_osd.compat.checkpoints import is_our_checkpoint, refuse_mmengine_checkp
 from ait_osd.compat.config import config_path
 from ait_osd.errors import InputError
 from ait_osd.io.files import PUBLISHED, is_hub_name
+from .startup import importing
 
 if TYPE_CHECKING:
     from ait_osd import OneShotInferencer
@@ -27,7 +28,8 @@ def load_finder(args: Namespace) -> "OneShotInferencer":
     """The inferencer that the options of `add_model_options` describe. This imports PyTorch."""
     from ait_osd import OneShotInferencer
 
-    return OneShotInferencer(args.model, args.device, not args.no_cache and args.cache)
+    with importing():  # of the parts that the model names
+        return OneShotInferencer(args.model, args.device, not args.no_cache and args.cache)
 
 
 def add_options(parser: ArgumentParser, options: Iterable[Field]) -> None:

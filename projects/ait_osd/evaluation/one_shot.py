@@ -13,13 +13,14 @@ from mmengine.structures import InstanceData
 
 from ait_osd.datasets.split import GROUPS
 from ait_osd.errors import InputError
+from ait_osd.io.tables import markdown_table
 from ait_osd.registry import METRICS
 from ait_osd.structures.masks import encode_masks
 from .average_precision import RULES, Outcome, Rule
 from .base import GatheredMetric
 from .coco import SUMMARY, CocoOutcome, summary
 from .search import Search
-from .tables import GroupAP, class_table, markdown_table, mean_of_each_run
+from .tables import GroupAP, class_table, mean_of_each_run
 
 Outcomes = dict[int, dict[int, list[Outcome]]]
 """By label, then by run."""

@@ -10,9 +10,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from mmengine.logging import MMLogger, print_log
 
+from ait_osd.io.tables import markdown_table
 from ait_osd.registry import METRICS
 from .base import GatheredMetric
-from .tables import markdown_table
 
 _Crop = tuple[str, np.ndarray]  # its image, and its embedding
 

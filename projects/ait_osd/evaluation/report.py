@@ -7,9 +7,9 @@ from math import isnan, nan
 from pathlib import Path
 from statistics import fmean
 
+from ait_osd.io.tables import markdown_table
 from ait_osd.structures.labels import Labels
 from .scoring import Comparison, Mistake, Score, false_alarms, misses, score
-from .tables import markdown_table
 
 FORMAT_VERSION = 1
 _HEADINGS = "name", "objects", "precision", "recall", "F1", "AP50", "best threshold", "F1 there"

@@ -1,19 +1,13 @@
-"""Results as Markdown tables."""
+"""Each class's results as a table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
-from terminaltables import GithubFlavoredMarkdownTable
+
+from ait_osd.io.tables import markdown_table
 
 GroupAP = dict[str, np.ndarray]
 """For each class of a group, its AP in each run."""
-
-
-def markdown_table(rows: Sequence[Sequence[object]]) -> str:
-    """The first row is the heading. All columns but the first are aligned right."""
-    table = GithubFlavoredMarkdownTable(rows)
-    table.justify_columns = dict.fromkeys(range(1, len(rows[0])), "right")
-    return table.table
 
 
 def mean_of_each_run(classes: GroupAP) -> np.ndarray:

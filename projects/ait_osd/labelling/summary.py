@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import compress
 from pathlib import Path
 
-from ait_osd.evaluation.tables import markdown_table
 from ait_osd.io.labels.writers.export import Export
+from ait_osd.io.tables import markdown_table
 
 _ADVICE = "To find more, give a lower --threshold NAME=T, another --query, or a labelled image with --examples."
 

@@ -88,7 +88,7 @@ def load_model(source: str | PathLike) -> nn.Module:
     """Build a model, in eval mode, from a checkpoint or a config. A config needs `load_from` or pretrained parts."""
     if Path(source).suffix != ".py":
         return load_trained(source)
-    config = load_config(source)
+    config = load_config(source, model_only=True)
     model = build_model(config.model)
     if config.get("load_from"):
         load_weights(model, read_checkpoint(config.load_from)["state_dict"], config.load_from)

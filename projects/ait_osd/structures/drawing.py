@@ -3,11 +3,10 @@
 import zlib
 from collections.abc import Iterator, Sequence
 from functools import cache
+from importlib.metadata import distribution
 from itertools import product
 from math import ceil
-from pathlib import Path
 
-import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
@@ -71,4 +70,7 @@ def _captions(
 
 @cache
 def _font(size: int) -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), size)
+    """Matplotlib's, found without the time that importing it takes."""
+    return ImageFont.truetype(
+        str(distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf")), size
+    )

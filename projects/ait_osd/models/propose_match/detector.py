@@ -7,7 +7,7 @@ from itertools import starmap
 from typing import Any
 
 import torch
-from mmengine.model import BaseModel
+from mmengine.model import BaseDataPreprocessor, BaseModel
 from mmengine.structures import InstanceData
 from torch import Tensor, nn
 
@@ -41,7 +41,7 @@ class ProposeAndMatch(BaseModel, OneShotDetector):
     """
 
     def __init__(self, proposer: Part, embedder: Part, matcher: Part, mask_head: Part | None = None) -> None:
-        super().__init__()
+        super().__init__(BaseDataPreprocessor())  # by name, it would import all of MMDetection's models
         self.encoder_config, self._untrained = str([proposer, embedder]), list[Any]()
         self.proposer: Proposer = self._build(proposer, Proposer)
         self.embedder: Any = self._build(embedder, Embedder)

@@ -5,13 +5,12 @@ from copy import deepcopy
 from typing import TypeVar
 
 import torch
-from mmcv.cnn import fuse_conv_bn
-from mmdet.models import ResLayer, ResNet
 from torch import Tensor, nn
 
 from .precision import use_channels_last
 
 _Model = TypeVar("_Model", bound=nn.Module)
+_RESNETS = "mmdet.models.backbones.resnet.ResNet", "mmdet.models.layers.res_layer.ResLayer"  # slow to import
 _CHUNK = 32
 _LARGEST_KEPT_BLOCK = 31 << 20  # glibc takes no notice of blocks over 32 MiB
 
@@ -20,6 +19,8 @@ def with_fused_norms(model: _Model) -> _Model:
     """`model` for inference: a copy in which each ResNet's BatchNorm is part of the convolution before it."""
     if not _foldable(model):
         return model
+    from mmcv.cnn import fuse_conv_bn
+
     model = deepcopy(model).eval()
     for resnet in _foldable(model):
         use_channels_last(fuse_conv_bn(resnet))
@@ -54,7 +55,7 @@ def keep_freed_memory() -> None:
 
 def _foldable(model: nn.Module) -> list[nn.Module]:
     """mmcv pairs layers by the order of their definition, which says nothing of the wiring in other networks."""
-    resnets = (module for module in model.modules() if type(module) in (ResNet, ResLayer))
+    resnets = (module for module in model.modules() if f"{type(module).__module__}.{type(module).__name__}" in _RESNETS)
     return [
         resnet
         for resnet in resnets

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
 from ait_osd.structures.masks import CroppedMask
 
@@ -24,6 +23,8 @@ def pieces(mask: CroppedMask) -> list[np.ndarray]:
 
 def outline(mask: CroppedMask) -> np.ndarray:
     """One polygon for the whole mask. Its pieces are joined by lines of zero width."""
+    from scipy.spatial import KDTree  # slow to import
+
     if not (contours := _contours(mask.pixels)):
         return np.zeros((0, 2))
     polygon, *others = (contour[:, 0] for contour in contours)
