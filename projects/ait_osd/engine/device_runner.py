@@ -23,7 +23,6 @@ class DeviceRunner(Runner):
         mmengine.device.utils.DEVICE = self.device.type  # left to itself, it takes any GPU, and mps on a Mac
         if self.device.type == "cuda":
             torch.cuda.set_device(self.device)
-            torch.backends.cuda.enable_cudnn_sdp(False)  # it would be compiled anew for each size of image
         if self._needs_gloo and not torch.distributed.is_initialized():
             torch.distributed.init_process_group("gloo")
         super().setup_env(env_cfg)

@@ -55,7 +55,11 @@ def test_a_timm_backbone_is_the_hub_model_up_to_stride_16():
 
 @pytest.mark.parametrize(
     ("name", "options", "channels"),
-    [("test_convnext", {}, 48), ("test_vit", dict(dynamic_img_size=True), 64), ("swin_tiny_patch4_window7_224", {}, 384)],
+    [
+        ("test_convnext", {}, 48),
+        ("test_vit", dict(dynamic_img_size=True), 64),
+        ("swin_tiny_patch4_window7_224", {}, 384),
+    ],
 )
 @torch.no_grad()
 def test_other_kinds_of_timm_backbone_give_a_map_of_stride_16(name, options, channels):

@@ -1,5 +1,7 @@
 """The feature cache with the real encoder."""
 
+import subprocess
+import sys
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -38,7 +40,8 @@ def searched(finder, tmp_path_factory):
 
 @pytest.fixture
 def no_networks(monkeypatch):
-    monkeypatch.setattr(Pretrained, "load", Mock(side_effect=AssertionError("A network was loaded.")))
+    for method in ("load", "run"):
+        monkeypatch.setattr(Pretrained, method, Mock(side_effect=AssertionError("A network was needed.")))
 
 
 def test_a_hit_needs_no_network_and_equals_the_miss_even_with_another_matcher_config(searched, no_networks, tmp_path):
@@ -65,6 +68,21 @@ def test_the_command_decodes_no_cached_photo_unless_it_draws(searched, no_networ
     assert command(*call, "--out", tmp_path / "drawn") == 0
     assert (tmp_path / "drawn/pictures/cup.png.jpg").exists()
     assert len({(tmp_path / name / "detections.json").read_text() for name in ("plain", "drawn")}) == 1
+
+
+def test_the_command_imports_no_more_than_it_needs_and_the_rest_still_works(searched, tmp_path):
+    photo, folder, _ = searched
+    call = ["detect", str(photo), "--query", f"{photo}@170,15,410,305", "--cache", str(folder), "--out", str(tmp_path)]
+    script = f"""if True:
+        import sys, ait_osd.cli
+        assert ait_osd.cli.main({call}) == 0
+        slow = sys.modules.keys() & ["mmdet.models", "transformers", "torch._dynamo", "onnxruntime", "scipy.spatial"]
+        assert not slow, slow
+        from ait_osd.registry import MODELS
+        assert all(map(MODELS.get, ["ResNet", "DinoBackbone", "DETRMaskHead"]))
+        assert sys.modules["torchvision.ops.roi_align"].is_compile_supported("cpu")
+    """
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_a_known_photo_that_changes_before_it_is_decoded_is_skipped(finder, monkeypatch, tmp_path):

@@ -10,6 +10,8 @@ from ait_osd.registry import MODELS
 class DinoBackbone(Dino):
     """Its stride is 14. It comes from `source` at each start, and is not in checkpoints."""
 
+    tower = None  # never int8: it is trained with, and has to give the same features on every device
+
     @property
     def feat_dim(self) -> int:
         return self.config["hidden_size"]

@@ -1,8 +1,9 @@
-"""Frozen networks from the hub, run through transformers. They load on first use and stay out of checkpoints."""
+"""Frozen networks from the hub, as transformers defines them. They load on first use and stay out of checkpoints."""
 
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from functools import cache, cached_property
 from typing import Any
 
@@ -12,20 +13,31 @@ from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
 from ait_osd.errors import InputError
-from ait_osd.models.utils import fast_dtype, model_file, weights_id
+from ait_osd.io.files import digest
+from ait_osd.models.utils import CudaGraphs, fast_dtype, int8_is_fast, model_file, weights_id
+from ait_osd.models.utils.fingerprint import code_of, settings_of
+from ait_osd.models.utils.onnx import Session, runtime_version, to_onnx
+from . import int8
+from .converted import converted
 
-_ATTENTION = "ait_osd"
+_ATTENTION, _FUSED_ATTENTION = "ait_osd", "ait_osd_onnx"
 
 
 class Pretrained(nn.Module):
     """A part that is built around the transformers class `architecture`.
 
+    A subclass writes `compute` in PyTorch, and calls it through `run`, which does that in the device's fastest way.
+
     Args:
         source: A model's name on the hub, or a folder that holds its `config.json` and `model.safetensors`.
-        reduced_precision: Run in 16 bits where that is faster.
+        reduced_precision: Run in 8 or 16 bits where that is faster.
     """
 
     architecture: str
+    tower: str | None = None
+    """The submodule whose linear layers may be int8. Without one, PyTorch always runs the network."""
+    example_shape: tuple[int, ...]
+    """Of images to trace `compute` with."""
     pixel_statistics = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
     mean: Tensor
     std: Tensor
@@ -34,6 +46,7 @@ class Pretrained(nn.Module):
         super().__init__()
         self.source, self.reduced_precision = source, reduced_precision
         self._networks: dict[torch.device, Any] = {}
+        self._graphs = CudaGraphs()
         for name, values in zip(("mean", "std"), self.pixel_statistics, strict=True):
             self.register_buffer(name, 255 * torch.tensor(values)[:, None, None], persistent=False)
 
@@ -46,8 +59,12 @@ class Pretrained(nn.Module):
         return fast_dtype(self.mean.device) if self.reduced_precision else torch.float32
 
     @property
+    def is_int8(self) -> bool:
+        return self.reduced_precision and self.tower is not None and int8_is_fast(self.mean.device)
+
+    @property
     def fingerprint(self) -> tuple:
-        return self.weights_id, self.config, self.dtype
+        return self.weights_id, self.config, self.dtype, self.is_int8 and (code_of(int8.Int8Linear), runtime_version())
 
     @cached_property
     def config(self) -> dict[str, Any]:
@@ -63,6 +80,38 @@ class Pretrained(nn.Module):
         if self.mean.device not in self._networks:
             self._networks = {self.mean.device: self.prepare(self.load()).to(self.mean.device)}
         return self._networks[self.mean.device]
+
+    def compute(self, images: Tensor) -> tuple[Tensor, ...]:
+        """From uint8 images on the network's device. It is traced, so it must not branch on their values."""
+        raise NotImplementedError
+
+    def run(self, images: Tensor, together: int = 1) -> tuple[Tensor, ...]:
+        """`compute`. In int8, each run of `together` images shares its rounding, which is faster for small ones."""
+        if self.is_int8:
+            return tuple(map(torch.cat, zip(*map(self._int8_graph(), images.split(together)), strict=True)))
+        return self._graphs(self.compute, images.to(self.mean.device))
+
+    def for_export(self, in_int8: bool) -> "Pretrained":
+        """A copy to trace on the CPU: in fp32 with standard operators, or in int8 with ONNX Runtime's."""
+        twin = copy(self)
+        twin.reduced_precision = False
+        network = twin.prepare(twin.load(_FUSED_ATTENTION if in_int8 else _ATTENTION))
+        if in_int8:
+            int8.quantise(network.get_submodule(self.tower))
+        twin._networks = {self.mean.device: network}
+        return twin
+
+    def _int8_graph(self) -> Session:
+        def convert() -> bytes:
+            example = torch.zeros(self.example_shape, dtype=torch.uint8)
+            return to_onnx(self.for_export(in_int8=True).compute, {"images": example})
+
+        code, settings = (
+            (code_of(type(self)), code_of(int8.Int8Linear)),
+            settings_of(self) | {"source": self.weights_id},
+        )
+        version = digest(code, settings, self.config)
+        return converted(f"{self.architecture}-{version[:16]}", convert)
 
     def load(self, attention: str = _ATTENTION) -> Any:
         """The whole network in fp32, mapped from its file."""
@@ -109,6 +158,7 @@ def _transformers() -> Any:
     import transformers
 
     transformers.AttentionInterface.register(_ATTENTION, _attention)
+    transformers.AttentionInterface.register(_FUSED_ATTENTION, _fused_attention)
     return transformers
 
 
@@ -120,3 +170,9 @@ def _attention(
         heads = zip((query * scaling).unbind(1), key.unbind(1), value.unbind(1), strict=True)
         return torch.stack([(q @ k.mT).softmax(-1) @ v for q, k, v in heads], 2), None
     return scaled_dot_product_attention(query, key, value, scale=scaling).transpose(1, 2).contiguous(), None
+
+
+def _fused_attention(
+    module: nn.Module, query: Tensor, key: Tensor, value: Tensor, attention_mask: Any, scaling: float, **_: Any
+) -> tuple[Tensor, None]:
+    return int8.attention(query, key, value, scaling), None

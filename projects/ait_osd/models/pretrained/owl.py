@@ -31,6 +31,7 @@ class OwlBoxes(NamedTuple):
 
 class OwlViT(Pretrained):
     architecture = "OwlViTForObjectDetection"
+    tower, example_shape = "owlvit.vision_model", (2, 3, 256, 256)
     pixel_statistics = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
 
     def prepare(self, network: Any) -> Any:
@@ -52,18 +53,23 @@ class OwlViT(Pretrained):
 
     def forward(self, images: Tensor) -> OwlBoxes:
         """Read square uint8 images, of the network's own size or a smaller multiple of its patch size."""
+        return OwlBoxes(*self.run(images))
+
+    def compute(self, images: Tensor) -> tuple[Tensor, ...]:
         (features, window), network = self.features(images), self.network
-        boxes = box_convert((network.box_head(features) + network.box_bias[window]).sigmoid(), "cxcywh", "xyxy")
-        full_side, side, head = network.num_patches_width, len(window) ** 0.5, network.class_head
-        return OwlBoxes(
-            ((boxes * full_side - window[0] % full_side) / side).clamp(0, 1),
+        boxes = box_convert(
+            (network.box_head(features) + network.box_bias[window.flatten()]).sigmoid(), "cxcywh", "xyxy"
+        )
+        full_side, side, head = network.num_patches_width, window.shape[0], network.class_head
+        return (
+            ((boxes * full_side - (full_side - side) // 2) / side).clamp(0, 1),
             normalize(head.dense0(features), dim=-1),
             head.logit_shift(features)[..., 0],
             elu(head.logit_scale(features))[..., 0] + 1,
         )
 
     def features(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        """What the heads read (N, patches, 768), and the index of each patch in the network's full grid.
+        """What the heads read (N, patches, 768), and the patches' indices (side, side) in the network's full grid.
 
         A smaller image stands for the centre of a full one whose other patches are left out. That describes an
         object as well as a full pass does, where interpolating the position embeddings fails.
@@ -72,13 +78,12 @@ class OwlViT(Pretrained):
         patches = tower.embeddings.patch_embedding(self.normalise(images))
         side, full_side = patches.shape[-1], network.num_patches_width
         margin = (full_side - side) // 2
-        window = (
-            torch.arange(full_side**2).view(full_side, -1)[margin : margin + side, margin : margin + side].flatten()
-        )
+        steps = torch.arange(side, device=patches.device) + margin
+        window = steps[:, None] * full_side + steps
 
         positions = tower.embeddings.position_embedding.weight
-        class_token = (tower.embeddings.class_embedding + positions[0]).expand(len(images), 1, -1)
-        tokens = torch.cat([class_token, patches.flatten(2).mT + positions[1 + window]], 1)
+        class_token = (tower.embeddings.class_embedding + positions[0]).expand(images.shape[0], 1, -1)
+        tokens = torch.cat([class_token, patches.flatten(2).mT + positions[1 + window.flatten()]], 1)
         tokens = tower.post_layernorm(tower.encoder(tower.pre_layernorm(tokens)).last_hidden_state.float())
         return network.layer_norm(tokens[:, 1:] * tokens[:, :1]), window
 

@@ -45,6 +45,7 @@ def select_device(name: str | None = None) -> torch.device:
             "driver, or install a build of PyTorch that suits it and the card: see docs/install.md. To use the CPU "
             "on purpose, add --device cpu."
         ) from error
+    torch.backends.cuda.enable_cudnn_sdp(False)  # cuDNN compiles its attention anew for each size of image
     return device
 
 

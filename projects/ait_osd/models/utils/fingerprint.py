@@ -17,18 +17,18 @@ _LIBRARIES = "torch", "torchvision", "transformers"
 
 def fingerprint(module: nn.Module, device: torch.device) -> str:
     """Of its weights, settings and code, and the kind of device. A part adds what else counts as its `fingerprint`."""
-    parts = [(_code(part), _settings(part), getattr(part, "fingerprint", None)) for part in module.modules()]
+    parts = [(code_of(type(part)), settings_of(part), getattr(part, "fingerprint", None)) for part in module.modules()]
     return digest(parts, weights_digest(module), _platform(device))
 
 
-def _settings(part: nn.Module) -> dict:
+def settings_of(part: nn.Module) -> dict:
     plain = str | int | float | tuple | list
     public = {name: value for name, value in vars(part).items() if not name.startswith("_") and name != "training"}
     return {name: value for name, value in public.items() if isinstance(value, plain)}
 
 
-def _code(part: nn.Module) -> list[tuple[str, str | None]]:
-    return [(kind.__name__, _source_checksum(kind.__module__)) for kind in type(part).__mro__]
+def code_of(kind: type) -> list[tuple[str, str | None]]:
+    return [(base.__name__, _source_checksum(base.__module__)) for base in kind.__mro__]
 
 
 @cache

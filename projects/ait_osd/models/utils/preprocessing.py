@@ -30,7 +30,7 @@ def stretch(image: Tensor, height: int, width: int) -> Tensor:
 
 
 def stretch_boxes(image: Tensor, boxes: Tensor, side: int) -> Tensor:
-    """(N, 3, side, side): `stretch` of each box's `Patch.crop`. A GPU does all at once, without waiting for the host."""
+    """(N, 3, side, side): `stretch` of each box's `Patch.crop`. A GPU does all at once, without the host."""
     if image.is_cpu:
         return torch.stack([stretch(Patch(image, box).crop(), side, side) for box in boxes.tolist()])
     x0, y0, x1, y1 = boxes.trunc().unbind(1)

@@ -85,7 +85,7 @@ class OwlDinoEmbedder(nn.Module):
 
     def encode_images(self, images: Sequence[Tensor]) -> list[tuple[Proposals, Tensor]]:
         """The proposals, with their second look, and their embeddings. Each network gets the images as a batch."""
-        found = self.owl.propose_all(images)
+        found = self.owl.propose_all([image.to(self.owl.mean.device, non_blocking=image.is_cpu) for image in images])
         with full_precision(self.owl.mean):
             for proposals, crops in zip(found, read_proposals(self.dino, found, self.crops), strict=True):
                 proposals.crops = crops

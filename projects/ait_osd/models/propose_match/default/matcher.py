@@ -10,8 +10,8 @@ from torch import Tensor, nn
 
 from ait_osd.errors import InputError
 from ait_osd.models.base import LabelledWindow
-from ait_osd.models.propose_match.parts import Proposals
-from ait_osd.models.utils import full_precision, load_weights, read_weights
+from ait_osd.models.propose_match.parts import Crops, Proposals
+from ait_osd.models.utils import CudaGraphs, full_precision, load_weights, read_weights
 from ait_osd.registry import MODELS
 from ait_osd.structures.query import Query
 from .descriptors import descriptor_width
@@ -24,6 +24,7 @@ from .features import (
     NUM_FEATURES,
     NUM_RELATIONS,
     NUM_SIMILARITIES,
+    ProposalFeatures,
     RegionFeatures,
 )
 from .learning.classifier import Prior
@@ -34,6 +35,7 @@ from .vocabulary import Vocabulary
 
 SHIPPED = files("ait_osd.models.propose_match.default") / "matcher.safetensors"
 _NMS_STEPS_PER_SYNC = 8
+_GRAPH_SHORTLIST = 128  # its length in a CUDA graph. Only crowds have longer ones
 _GROWN = "screen.0", "screen.2.weight", "embed.0", "embed.2.weight", "attention_bias.0.weight"
 
 
@@ -90,6 +92,7 @@ class LearnedMatcher(nn.Module):
         self.layers = nn.ModuleList(_Layer(width, heads) for _ in range(layers))
         self.judge = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 1))
         self.affinity = _mlp(NUM_SIMILARITIES + NUM_ATTRIBUTES, width // 2, 1)
+        self._graphs = CudaGraphs()
         nn.init.constant_(self.screen.get_parameter("2.bias"), -5)
 
     def init_weights(self) -> None:
@@ -115,12 +118,17 @@ class LearnedMatcher(nn.Module):
         )
         return Examples.unpack(rows.float(), len(self.vocabulary.probe) - 1)
 
-    def forward(self, features: Tensor, relations_in: Callable[[Tensor], Tensor]) -> MatcherOutput:
-        """From the `pair_features` of Q queries. `relations_in` gives the relations within each one's shortlist."""
+    def forward(
+        self, features: Tensor, relations_in: Callable[[Tensor], Tensor], max_length: int | None = None
+    ) -> MatcherOutput:
+        """From the `pair_features` of Q queries. `relations_in` gives the relations within each one's shortlist.
+
+        With `max_length`, the shortlists are padded or cut to that length.
+        """
         coarse_logits = self.screen(features)[..., 0]
         least = min(self.shortlist, features.shape[1])
         lengths = (coarse_logits.sigmoid() > self.plausible).sum(1).clamp(min=least)
-        first, shortlist = coarse_logits.detach().topk(int(lengths.max()))
+        first, shortlist = coarse_logits.detach().topk(max_length or int(lengths.max()))
         listed = torch.arange(first.shape[1], device=first.device) < lengths[:, None]
 
         relations = relations_in(shortlist)
@@ -132,6 +140,32 @@ class LearnedMatcher(nn.Module):
         for layer, bias in zip(self.layers, biases.chunk(len(self.layers), 1), strict=True):
             tokens = layer(tokens, bias)
         return MatcherOutput(coarse_logits, shortlist, listed, first + self.judge(tokens)[..., 0], relations[..., 0])
+
+    def replay(
+        self, proposals: Proposals, embeddings: Tensor, examples: Examples, counts: Sequence[int]
+    ) -> MatcherOutput | None:
+        """`forward` as a CUDA graph, whose shapes are fixed. None if a shortlist may not have fitted."""
+        if not (embeddings.is_cuda and proposals.crops and len(embeddings) > _GRAPH_SHORTLIST):
+            return None
+        inputs = proposals.relative_boxes, embeddings, *proposals.crops, *examples
+        output = MatcherOutput(
+            *self._graphs(self.from_tensors, *inputs, counts=tuple(counts), max_length=_GRAPH_SHORTLIST)
+        )
+        return None if output.listed[:, -1].any() else output
+
+    def from_tensors(
+        self,
+        boxes: Tensor,
+        embeddings: Tensor,
+        rows: Tensor,
+        tokens: Tensor,
+        *examples: Tensor,
+        counts: Sequence[int],
+        max_length: int,
+    ) -> MatcherOutput:
+        features = ProposalFeatures(boxes, embeddings, self.vocabulary, Crops(rows, tokens))
+        pairs, relations = features.pair_features(Examples(*examples), counts), features.relations(slice(None))
+        return self(pairs, lambda rows: relations[rows[:, :, None], rows[:, None]], max_length)
 
     def nms(self, output: MatcherOutput) -> Tensor:
         """(Q, K): greedy non-maximum suppression for all queries at once, as a fixed point (Cluster-NMS)."""

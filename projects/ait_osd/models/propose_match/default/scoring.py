@@ -1,7 +1,7 @@
 """A query's scores in one window: the matcher's, or those of what was learnt on top of them, less its negatives."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 import torch
@@ -26,7 +26,11 @@ _RANKING = 0.05  # the share of its score that a match keeps above the threshold
 class Scorer:
     def __init__(self, matcher: "LearnedMatcher", proposals: Proposals, embeddings: Tensor) -> None:
         self._matcher, self._proposals, self._embeddings = matcher, proposals, embeddings
-        self._features = ProposalFeatures(proposals.relative_boxes, embeddings, matcher.vocabulary, proposals.crops)
+
+    @cached_property
+    def _features(self) -> ProposalFeatures:
+        proposals = self._proposals
+        return ProposalFeatures(proposals.relative_boxes, self._embeddings, self._matcher.vocabulary, proposals.crops)
 
     def __call__(self, queries: Sequence[Query]) -> Iterator[tuple[Tensor, Tensor]]:
         """For each query, the proposals' scores and their boxes in pixels."""
@@ -50,7 +54,8 @@ class Scorer:
         for start in range(0, len(queries), _QUERIES_AT_ONCE):
             asked = queries[start : start + _QUERIES_AT_ONCE]
             joined, counts = Examples(*map(torch.cat, zip(*asked, strict=True))), [len(one.scene) for one in asked]
-            output = self._matcher(self._features.pair_features(joined, counts), self._features.relations_in)
+            output = self._matcher.replay(self._proposals, self._embeddings, joined, counts)
+            output = output or self._matcher(self._features.pair_features(joined, counts), self._features.relations_in)
             scores = output.logits.sigmoid()
             priors = map(Prior, output.coarse_logits, output.spread(scores))
             yield from zip(output.spread(scores * self._matcher.nms(output)), priors, strict=True)
@@ -67,11 +72,11 @@ class Scorer:
         """More examples make the matcher stricter. What fewer accepted stays accepted, but ranks after the rest."""
         threshold = self._matcher.threshold
         floor = (earlier >= threshold) * (threshold + _RANKING * prior.scores)
-        return _suppressed(self._features.boxes, scores.maximum(floor), self._matcher.same_object_iou)
+        return _suppressed(self._proposals.relative_boxes, scores.maximum(floor), self._matcher.same_object_iou)
 
     def _learnt(self, query: Query, prior: Prior) -> tuple[Tensor, Tensor]:
         """Of what was learnt from several sets of images, the surest counts."""
-        inputs = self._features.boxes, self._proposals.objectness, self._embeddings, prior
+        inputs = self._proposals.relative_boxes, self._proposals.objectness, self._embeddings, prior
         classifiers = (_classifier(query, learnt) for learnt in query.learnt)
         scores, boxes = map(torch.stack, zip(*(classifier(*inputs) for classifier in classifiers), strict=True))
         scores, surest = scores.max(0)

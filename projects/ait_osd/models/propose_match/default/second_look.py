@@ -13,9 +13,8 @@ from torch.nn.functional import normalize
 
 from ait_osd.models.pretrained.dino import Dino
 from ait_osd.models.propose_match.parts import Crops, Proposals
-from ait_osd.models.utils import dot_products, stretch
+from ait_osd.models.utils import dot_products, stretch, stretch_boxes
 from ait_osd.structures.boxes import box_overlaps
-from ait_osd.structures.query import Patch
 from .descriptors import MIN_OVERLAP
 
 GRID, ROTATIONS = 6, 4
@@ -27,13 +26,13 @@ _WORST_PATCHES = GRID**2 // 4
 def read_proposals(dino: Dino, images: Sequence[Proposals], count: int) -> list[Crops]:
     """Each image's `count` most object-like boxes that are not on the same object. Their tokens are int8."""
     rows = [distinct_objects(found.boxes, found.objectness, count) for found in images]
-    boxes = torch.cat([found.boxes[own] for found, own in zip(images, rows, strict=True)]).round().tolist()
-    pictures = (found.image for found, own in zip(images, rows, strict=True) for _ in range(len(own)))
-    if not boxes:
+    if not len(rows[0]):
         return [Crops(own, own.new_empty(0, 1 + GRID**2, dino.config["hidden_size"])) for own in rows]
-    tokens = dino.tokens(
-        torch.stack([_square(dino, Patch(*each).crop()) for each in zip(pictures, boxes, strict=True)])
-    )
+    side = GRID * dino.config["patch_size"]
+    crops = [
+        stretch_boxes(found.image, found.boxes[own].round(), side) for found, own in zip(images, rows, strict=True)
+    ]
+    tokens = dino.tokens(torch.cat(crops), together=len(rows[0]))
     tokens = (127 * normalize(tokens, p=torch.inf, dim=-1)).round().to(torch.int8)
     return list(map(Crops, rows, tokens.split(list(map(len, rows)))))
 
@@ -42,7 +41,9 @@ def read_examples(dino: Dino, crops: Sequence[Tensor]) -> Tensor:
     """(len(crops), EXAMPLE_TOKENS, D). Each view is averaged with its mirror image."""
     upright = torch.stack([_square(dino, crop) for crop in crops])
     turned = torch.stack([upright.rot90(turns, (2, 3)) for turns in range(ROTATIONS)], 1).flatten(0, 1)
-    views, mirrored = dino.tokens(torch.cat([turned, turned.flip(-1)])).unflatten(0, (2, -1, ROTATIONS))
+    views, mirrored = dino.tokens(torch.cat([turned, turned.flip(-1)]), together=ROTATIONS).unflatten(
+        0, (2, -1, ROTATIONS)
+    )
     patches = views[:, 0, 1:] + _mirrored(mirrored[:, 0, 1:])
     return normalize(torch.cat([views[:, :, 0] + mirrored[:, :, 0], patches], 1), dim=-1)
 
