@@ -1,6 +1,6 @@
 """An image as the model has read it, window by window."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, is_dataclass
 from functools import cached_property
@@ -32,9 +32,9 @@ class EncodedWindow:
     _answers: Sequence[InstanceData] = ()
 
     def match(self, model: OneShotDetector, queries: Sequence[Query]) -> Sequence[InstanceData]:
-        """The latest answer is kept, so that another threshold or other options cost no matching."""
+        """On the CPU, where small steps are quicker. The latest answer is kept, for other thresholds or options."""
         if len(queries) != len(self._asked) or not all(map(Query.equals, queries, self._asked)):
-            self._asked, self._answers = queries, model.match(self.target, queries)
+            self._asked, self._answers = queries, [found.cpu() for found in model.match(self.target, queries)]
         return self._answers
 
     @property
@@ -53,7 +53,7 @@ class EncodedImage:
     Attributes:
         size: (width, height).
         encoder: The `identity` of the inferencer that made it. Without one, it serves a single search, and keeps only
-            the latest view, so that memory does not grow with the number of tiles.
+            the latest batch of views, so that memory does not grow with the number of tiles.
         tile: The `tile` that it was encoded with, which a search uses unless it is given another.
         cache: Where its windows are looked for before they are encoded, and kept afterwards.
     """
@@ -114,10 +114,10 @@ class EncodedImage:
         bare.views = {}
         return bare
 
-    def keep(self, view: EncodedWindow) -> None:
+    def keep(self, views: Iterable[EncodedWindow]) -> None:
         if not self.encoder:
             self.views.clear()
-        self.views[view.window] = view
+        self.views.update((view.window, view) for view in views)
 
 
 def _tensors(value: Any) -> Iterator[Tensor]:

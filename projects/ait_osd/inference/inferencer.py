@@ -80,7 +80,7 @@ class OneShotInferencer:
         name = name or (Path(str(image)).stem if is_file else "object")
         picture.encoder, picture.views = self.identity, self._example_views.get(picture.digest, {})
         self._example_views = {picture.digest: picture.views}
-        encoded = (TiledPredictor(self.model, picture, None).encode_example(box).to(self.device),)
+        encoded = (TiledPredictor(self.model, picture, None, self.device).encode_example(box).to(self.device),)
         origins = (Origin(picture.digest, box, negative, path_digest(str(image)) if is_file else ""),)
         return Query(name, (), encoded, origins) if negative else Query(name, encoded, (), origins)
 
@@ -100,10 +100,15 @@ class OneShotInferencer:
             image.clone() if isinstance(image, torch.Tensor) else image
         )  # the caller may reuse it
         encoded.encoder, encoded.tile = self.identity, SearchOptions(tile=tile).tile
-        TiledPredictor(self.model, encoded, tile).encode()
+        TiledPredictor(self.model, encoded, tile, self.device).encode()
         if isinstance(image, str | PathLike):
             encoded.keep_path_only(image)
         return encoded
+
+    @torch.no_grad()
+    def read_ahead(self, images: Sequence[EncodedImage], tile: int | None = None) -> None:
+        """Start on several results of `open_image` at once, which is faster on a GPU. Give `detect` the same `tile`."""
+        TiledPredictor.start_together([TiledPredictor(self.model, image, tile, self.device) for image in images])
 
     @torch.no_grad()
     def learn(self, labels: Labels | str | PathLike | Sequence[Labels], tile: int | None = None) -> list[Query]:
@@ -112,7 +117,9 @@ class OneShotInferencer:
         `labels` may be a COCO file, a YOLO `data.yaml` or a VOC folder, what `read_labels` made of one, or several.
         """
         labels = read_labels(labels) if isinstance(labels, str | PathLike) else labels
-        return learn(self.model, self._open_to_keep, [labels] if isinstance(labels, Labels) else labels, tile)
+        return learn(
+            self.model, self._open_to_keep, [labels] if isinstance(labels, Labels) else labels, tile, self.device
+        )
 
     @torch.no_grad()
     def doubts(self, queries: Queries) -> list[str]:
@@ -140,7 +147,7 @@ class OneShotInferencer:
             image = self.open_image(image, decode=True)  # `plot` may be called when the file is gone
         elif image.encoder not in (None, self.identity):
             raise InputError("This image was encoded by another model. Encode it again.")
-        predictor = TiledPredictor(self.model, image, image.tile if options.tile is None else options.tile)
+        predictor = TiledPredictor(self.model, image, image.tile if options.tile is None else options.tile, self.device)
         chosen = zip(merged, options.thresholds([query.name for query in merged]), strict=True)
         matches = predictor.match(merged, [_threshold(image, query, value) for query, value in chosen])
         for label, (found, _) in enumerate(matches):
@@ -148,12 +155,12 @@ class OneShotInferencer:
         found = InstanceData.cat([each.found for each in matches])
         found = found[found.scores.argsort(descending=True, stable=True)]
 
-        boxes, scores, labels = (values.cpu().numpy() for values in (found.bboxes, found.scores, found.labels))
+        boxes, scores, labels = (values.numpy() for values in (found.bboxes, found.scores, found.labels))
         given, negatives = given_boxes(image, merged), given_boxes(image, merged, negative=True)
         rows = further_objects(boxes, labels, given, negatives, options.multi_label)
         within_limit = _ranks([*given.class_ids, *labels[rows]])[len(given.class_ids) :] < options.max_detections
         rows, cut = rows[within_limit], rows[~within_limit]
-        found = found[torch.from_numpy(rows).to(found.scores.device)]
+        found = found[torch.from_numpy(rows)]
         return replace(
             given,
             boxes=np.concatenate([given.boxes, boxes[rows]]),

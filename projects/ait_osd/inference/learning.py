@@ -40,7 +40,11 @@ class _Image(NamedTuple):
 
 
 def learn(
-    model: OneShotDetector, open_image: Callable[[Path], EncodedImage], sets: Sequence[Labels], tile: int | None
+    model: OneShotDetector,
+    open_image: Callable[[Path], EncodedImage],
+    sets: Sequence[Labels],
+    tile: int | None,
+    device: torch.device,
 ) -> list[Query]:
     """One query for each name that has objects. A set says nothing of the names that it does not list."""
     opened = lru_cache(MOST_IMAGES)(open_image)
@@ -50,7 +54,7 @@ def learn(
         images = list(_images(sets, name))
         origins = [origin for image in images for origin in _origins(image, *pictures[image.path])]
         images = _chosen(images)
-        predictors = [TiledPredictor(model, opened(image.path), tile) for image in images]
+        predictors = [TiledPredictor(model, opened(image.path), tile, device) for image in images]
         queries.append(_learn(model, Query(name, (), (), tuple(origins)), images, predictors))
     return queries
 

@@ -1,10 +1,12 @@
 """Searching one image of any size: in tiles if it is large, and more closely for crowds and small objects."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import NamedTuple, cast
+from itertools import batched, groupby, islice
+from operator import itemgetter
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -17,6 +19,7 @@ from ait_osd.models.cached_encoder import CachedEncoder
 from ait_osd.models.utils import fitted_size
 from ait_osd.structures.boxes import box_overlaps
 from ait_osd.structures.query import Patch, Query
+from .batching import batch_size
 from .encoded import EncodedImage, EncodedWindow
 from .overlaps import merge_windows
 from .scales import expected_side
@@ -39,15 +42,19 @@ class Matches(NamedTuple):
 class TiledPredictor:
     """`tile` is the side of the smallest tiles: None leaves it to the image's size, and 0 makes a single pass."""
 
-    def __init__(self, model: OneShotDetector, image: EncodedImage, tile: int | None) -> None:
-        self.model, self._image, self._may_split = model, image, tile != 0
+    def __init__(self, model: OneShotDetector, image: EncodedImage, tile: int | None, device: torch.device) -> None:
+        self.model, self.device, self._image, self._may_split = model, device, image, tile != 0
         self._windows = pyramid(*image.size, automatic_tile(*image.size, model.input_size) if tile is None else tile)
         self._closest = {index for index, each in enumerate(self._windows) if _side(each) == _side(self._windows[-1])}
 
     def encode(self) -> None:
         """Read the windows that every search needs."""
-        for index in range(len(self._windows)):
-            self._view(index)
+        self._read([(self, window) for window in self._windows])
+
+    @classmethod
+    def start_together(cls, predictors: Sequence["TiledPredictor"]) -> None:
+        """Read each one's first batch of windows, in batches that may span images. They have one model and cache."""
+        cls._read([(each, window) for each in predictors for window in each._windows[: batch_size(each.device)]])
 
     def match(self, queries: Sequence[Query], thresholds: Sequence[float | None]) -> list[Matches]:
         parts: list[list[InstanceData]] = [[] for _ in queries]
@@ -56,7 +63,7 @@ class TiledPredictor:
         pending = deque((index, list(range(len(queries)))) for index in range(len(self._windows)))
         while pending:
             index, asked = pending.popleft()
-            view, closer = self._view(index), []
+            view, closer = self._view(index, (later for later, _ in pending)), []
             for label, found in zip(asked, view.match(self.model, [queries[i] for i in asked]), strict=True):
                 if self._is_crowded(found) or self._is_too_far(index, sides[label]):
                     closer.append(label)
@@ -71,7 +78,7 @@ class TiledPredictor:
         """Those that a search for `query` reads, if it finds these objects."""
         side, pending = expected_side(query, self._image.size), deque(range(len(self._windows)))
         while pending:
-            yield (view := self._view(index := pending.popleft()))
+            yield (view := self._view(index := pending.popleft(), pending))
             _, shown, _ = box_overlaps(objects, np.array(view.window))
             if (shown > 0.5).sum() >= self.model.capacity or self._is_too_far(index, side):
                 pending.extend(self._split(view.window))
@@ -97,8 +104,7 @@ class TiledPredictor:
 
     def view(self, window: Window) -> EncodedWindow:
         """Any window of the image: from memory, from the cache, or else from the model."""
-        if window not in self._image.views:
-            self._image.keep(self._encode(window))
+        self._read([(self, window)])
         return self._image.views[window]
 
     def view_with_pixels(self, index: int) -> EncodedWindow:
@@ -144,17 +150,34 @@ class TiledPredictor:
         expected = found.scores.sum() if self.model.calibrated else 0
         return bool(max(found.accepted.sum(), expected) >= self.model.capacity)
 
-    def _view(self, index: int) -> EncodedWindow:
-        return self.view(self._windows[index])
+    def _view(self, index: int, upcoming: Iterable[int] = ()) -> EncodedWindow:
+        """If it has to be read, the `upcoming` windows fill its batch."""
+        if (window := self._windows[index]) not in self._image.views:
+            batch = index, *islice(upcoming, batch_size(self.device) - 1)
+            self._read([(self, self._windows[each]) for each in batch])
+        return self._image.views[window]
 
-    def _encode(self, window: Window) -> EncodedWindow:
-        x0, y0, x1, y1 = window = cast(Window, tuple(map(int, window)))
-        width, height = self._size_seen(window)
-        if self.model.cacheable:
-            key = self._encoder.target_key(self._image.digest, window, max(width, height))
-            target = self.model.unpack_target(self._encoder.packed_target(key, partial(self._pixels_in, window)))
-        else:
-            target = self.model.with_image(self.model.encode_target([self._pixels_in(window)])[0], None)
+    @staticmethod
+    def _read(windows: Sequence[tuple["TiledPredictor", Window]]) -> None:
+        """Give each predictor's image these views, unless it has them."""
+        new = [(each, cast(Window, tuple(map(int, at)))) for each, at in windows if at not in each._image.views]
+        if not new:
+            return
+        first = new[0][0]
+        targets = [target for batch in batched(new, batch_size(first.device)) for target in first._targets(batch)]
+        views = ((each, each._as_view(window, target)) for (each, window), target in zip(new, targets, strict=True))
+        for predictor, own in groupby(views, itemgetter(0)):
+            predictor._image.keep(view for _, view in own)
+
+    def _targets(self, windows: Sequence[tuple["TiledPredictor", Window]]) -> list[Any]:
+        pixels = [partial(each._pixels_in, window) for each, window in windows]
+        if not self.model.cacheable:
+            return [self.model.with_image(each, None) for each in self.model.encode_target([read() for read in pixels])]
+        keys = (self._encoder.target_key(each._image.digest, at, max(each._size_seen(at))) for each, at in windows)
+        return self._encoder.targets(keys, pixels)
+
+    def _as_view(self, window: Window, target: Any) -> EncodedWindow:
+        (x0, y0, x1, y1), (width, height) = window, self._size_seen(window)
         return EncodedWindow(window, target, ((x1 - x0) / width, (y1 - y0) / height))
 
     def _size_seen(self, window: Window) -> tuple[int, int]:
@@ -198,5 +221,5 @@ def _merged(parts: Sequence[InstanceData]) -> InstanceData:
         return parts[0]
     found = InstanceData.cat(list(parts))
     found = found[found.scores.argsort(descending=True, stable=True)]
-    keep = merge_windows(*(values.cpu().numpy() for values in (found.bboxes, found.scores, found.window)))
-    return found[torch.from_numpy(keep).to(found.scores.device)]
+    keep = merge_windows(*(values.numpy() for values in (found.bboxes, found.scores, found.window)))
+    return found[torch.from_numpy(keep)]

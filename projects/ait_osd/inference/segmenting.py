@@ -36,12 +36,14 @@ def segment(
         competitors: dict[int, dict[int, InstanceData]] = defaultdict(dict)
         for row, instance in (drawn | detected).items():
             competitors[groups[row]][row] = instance
-        made = {row: mask for instances in competitors.values() for row, mask in _masks(model, view, instances).items()}
+        made = {
+            row: mask for instances in competitors.values() for row, mask in _masks(predictor, view, instances).items()
+        }
         masks |= {row: made[row] for row in detected}
         for row, instance in drawn.items():
             mask = made[row].within(given.boxes[row])
             if not mask.pixels.any():  # its competitors may have taken every pixel
-                mask = _masks(model, view, {row: instance})[row].within(given.boxes[row])
+                mask = _masks(predictor, view, {row: instance})[row].within(given.boxes[row])
             if mask.pixels.any():
                 masks[row] = mask
     return [masks[row] for row in range(len(windows))]
@@ -61,7 +63,7 @@ def _competing_groups(given: Detections, labels: list[int], multi_label: bool) -
 def _in_view(instance: InstanceData, view: EncodedWindow) -> InstanceData:
     """A row of the predictor's as the model returned it."""
     del instance.window, instance.labels
-    instance.bboxes = instance.bboxes.new_tensor(view.from_image(instance.bboxes.cpu().numpy()))
+    instance.bboxes = instance.bboxes.new_tensor(view.from_image(instance.bboxes.numpy()))
     return instance
 
 
@@ -69,7 +71,7 @@ def _given_instances(
     model: OneShotDetector, view: EncodedWindow, queries: Sequence[Query], given: Detections, rows: list[int]
 ) -> dict[int, InstanceData]:
     """Those of these `rows` of `given` that the model can segment."""
-    candidates = {label: model.match(view.target, [queries[label]])[0] for label in {*given.class_ids[rows]}}
+    candidates = {label: model.match(view.target, [queries[label]])[0].cpu() for label in {*given.class_ids[rows]}}
     instances = {row: _instance_at(given.boxes[row], candidates[given.class_ids[row]], view) for row in rows}
     return {row: instance for row, instance in instances.items() if instance is not None}
 
@@ -82,7 +84,7 @@ def _instance_at(box: np.ndarray, candidates: InstanceData, view: EncodedWindow)
     """
     boxes, instance = view.from_image(box[None]), InstanceData()
     if {*candidates.keys()} - _COMMON_FIELDS:
-        pairs = same_objects(boxes, candidates.bboxes.cpu().numpy())
+        pairs = same_objects(boxes, candidates.bboxes.numpy())
         if not pairs:
             return None
         instance = candidates[pairs[0][1]]
@@ -91,9 +93,12 @@ def _instance_at(box: np.ndarray, candidates: InstanceData, view: EncodedWindow)
     return instance
 
 
-def _masks(model: OneShotDetector, view: EncodedWindow, instances: dict[int, InstanceData]) -> dict[int, CroppedMask]:
+def _masks(
+    predictor: TiledPredictor, view: EncodedWindow, instances: dict[int, InstanceData]
+) -> dict[int, CroppedMask]:
     """Segment together, so that the model may share out the pixels among them."""
-    masks = model.segment(view.target, InstanceData.cat(list(instances.values()))).cpu().numpy()
+    together = InstanceData.cat(list(instances.values())).to(predictor.device)
+    masks = predictor.model.segment(view.target, together).cpu().numpy()
     return {
         row: CroppedMask.of(mask).mapped(view.scale, view.corner) for row, mask in zip(instances, masks, strict=True)
     }

@@ -47,10 +47,16 @@ class FeatureCache:
 
     def tensors(self, key: str, make: Callable[[], Tensors]) -> Tensors:
         """The entry's tensors, on the CPU. If there is none, those from `make` become it."""
-        if (content := self.read(key)) is None:
-            content = safetensors.torch.save({name: tensor.cpu().contiguous() for name, tensor in make().items()})
-            self.write(key, content)
-        return safetensors.torch.load(content)
+        return self.load(key) or self.store(key, make())
+
+    def load(self, key: str) -> Tensors | None:
+        return None if (content := self.read(key)) is None else safetensors.torch.load(content)
+
+    def store(self, key: str, tensors: Tensors) -> Tensors:
+        """Returns them on the CPU."""
+        tensors = {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in tensors.items()}
+        self.write(key, safetensors.torch.save(tensors))
+        return tensors
 
     def read(self, key: str) -> bytes | None:
         try:

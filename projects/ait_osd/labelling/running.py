@@ -67,15 +67,13 @@ def _run(job: Job, finder: OneShotInferencer, queries: Sequence[Query]) -> Summa
     out, options, classes = job.out, job.options, [query.name for query in queries]
     asked = [(query.name, query.origins, query.threshold) for query in queries]
     fingerprint = digest(__version__, finder.identity, asked)
-    read = partial(finder.open_image, decode=options.draw or options.masks)
-    search = partial(finder.detect, queries=queries, **options.search)
     with distributed.process_group(), ExitStack() as held:
         holds_lock = _claim(out, fingerprint, held)
         ledger, journal = out.ledger(), Journal(out.journal, job.sources, classes, digest(out.call, fingerprint))
         if is_main_process():
             with ledger.write(QUERIES) as staged:
                 finder.save_queries(queries, staged)
-        skipped = Worker(read, search, journal, ledger, options).run(distributed.shard(job.sources))
+        skipped = Worker(finder, queries, journal, ledger, options).run(distributed.shard(job.sources))
         skipped = Skipped(distributed.gather_journal(journal, job.sources, skipped))
 
         summary, exported = None, set[str]()

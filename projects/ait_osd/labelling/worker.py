@@ -1,10 +1,13 @@
-"""One process's part of a job. A thread decodes ahead of the model, and another draws and writes behind it."""
+"""One process's part of a job. Threads decode a batch ahead of the model, and others draw and write behind it."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
-from itertools import starmap
+from collections import defaultdict
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import closing, suppress
+from functools import partial
+from itertools import batched, chain, groupby, starmap
 from math import ceil
+from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -13,15 +16,16 @@ from PIL import Image
 from tqdm import tqdm
 
 from ait_osd.errors import InputError
-from ait_osd.inference import EncodedImage
+from ait_osd.inference import EncodedImage, OneShotInferencer
+from ait_osd.inference.batching import batch_size
 from ait_osd.io.files import check_unchanged
-from ait_osd.io.images.tensors import ImageSource
 from ait_osd.io.labels.writers.images import LONGEST_JPEG, labelled_frames
 from ait_osd.io.ledger import Ledger
 from ait_osd.io.skipping import Skipped, report
 from ait_osd.io.video import Frame, count_frames, read_video, write_video
 from ait_osd.structures.detections import Detections
 from ait_osd.structures.labels import ImageLabels
+from ait_osd.structures.query import Queries
 from .journal import Journal
 from .options import LabelOptions
 from .output import PICTURES
@@ -45,44 +49,51 @@ def drawn_name(source: Source) -> str:
 
 class Worker:
     def __init__(
-        self,
-        read: Callable[[ImageSource], EncodedImage],
-        search: Callable[[EncodedImage], Detections],
-        journal: Journal,
-        ledger: Ledger,
-        options: LabelOptions,
+        self, finder: OneShotInferencer, queries: Queries, journal: Journal, ledger: Ledger, options: LabelOptions
     ) -> None:
-        self._read, self._search, self._journal, self._ledger, self._options = read, search, journal, ledger, options
-        self._skipped = Skipped()
+        self._finder, self._journal, self._ledger, self._options = finder, journal, ledger, options
+        self._read = partial(finder.open_image, decode=options.draw or options.masks)
+        self._queries, self._batch_size, self._skipped = queries, batch_size(finder.device), Skipped()
 
     def run(self, sources: Sequence[Source]) -> dict[str, str]:
         """Do what is left to do of `sources`. Returns the reason for each one that was skipped."""
         left = [source for source in sources if not self._is_done(source)]
         total = sum(ceil(count_frames(s.path) / self._options.every) if s.is_video else 1 for s in left)
         done = sum(self._journal.resume(source)[0] for source in left if source.is_video)
-        written: Future | None = None
+        written: Iterator[None] = iter(())
         with (
             tqdm(total=total, initial=done, unit="image", disable=None if is_main_process() else True) as bar,
-            ThreadPoolExecutor(1) as writer,
-            closing(_prefetched(step for source in left for step in self._steps(source))) as steps,
+            ThreadPoolExecutor(self._batch_size) as readers,
+            ThreadPoolExecutor(self._batch_size) as writers,
+            closing(_prefetched(self._batches(left, readers))) as batches,
         ):
-            for step in steps:
-                found = None
-                if step.image is not None:
-                    found = self._find(step.source, step.image)
-                    bar.update()
-                if written:
-                    written.result()
-                written = writer.submit(self._write, step, found)
-            if written:
-                written.result()
+            for batch in batches:
+                if len(images := [step.image for step in batch if step.image]) > 1:
+                    with suppress(Exception):  # the image that is to blame fails again on its own
+                        self._finder.read_ahead(images, self._options.tile)
+                results = defaultdict(list)
+                for step in batch:
+                    results[step.source].append((step, step.image and self._find(step.source, step.image)))
+                bar.update(len(images))
+                list(written)
+                written = writers.map(self._write_in_order, results.values())
+            list(written)
         return dict(self._skipped)
+
+    def _batches(self, sources: Sequence[Source], readers: Executor) -> Iterator[Sequence[_Step]]:
+        """A batch's photos are decoded side by side."""
+        for is_video, group in groupby(sources, attrgetter("is_video")):
+            steps = map(self._steps, group)
+            if is_video:
+                yield from batched(chain.from_iterable(steps), self._batch_size)
+            else:
+                yield from (list(chain(*readers.map(list, some))) for some in batched(steps, self._batch_size))
 
     def _find(self, source: Source, image: EncodedImage) -> Detections | None:
         """An InputError is about the model, such as one that cannot be downloaded, unless the file has changed."""
         try:
             with self._skipped.on_failure(source, "search", fatal=(InputError,)):
-                return self._search(image)
+                return self._finder.detect(image, queries=self._queries, **self._options.search)
         except InputError:
             with self._skipped.on_failure(source, "read"):
                 check_unchanged(source.path, self._journal.stamps[source])
@@ -114,6 +125,10 @@ class Worker:
                 if not recorded:
                     raise InputError(f"Cannot read the video {source.path}: none of the chosen frames decodes.")
             yield _Step(source)
+
+    def _write_in_order(self, results: Sequence[tuple[_Step, Detections | None]]) -> None:
+        for step, found in results:
+            self._write(step, found)
 
     def _write(self, step: _Step, found: Detections | None) -> None:
         """A source is marked as done last, so that what is done needs no doing again."""

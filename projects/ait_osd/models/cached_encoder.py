@@ -1,6 +1,7 @@
 """A detector's two encoders behind the feature cache. Searches and the matcher's training use the same entries."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 from torch import Tensor
@@ -18,14 +19,27 @@ class CachedEncoder:
     """
 
     def __init__(self, model: OneShotDetector, cache: FeatureCache | None) -> None:
-        self._model, self._cache, self._fingerprint = model, cache, model.encoder_fingerprint()
+        self._model, self._cache = model, cache
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        return self._model.encoder_fingerprint()
 
     def target_key(self, picture: str, window: tuple[int, ...], side: int) -> str:
         """`side` is the longer one of the pixels that the model gets, which may have been scaled down."""
         return digest(self._fingerprint, "target", picture, window, side)
 
-    def packed_target(self, key: str, pixels: Callable[[], Tensor]) -> Tensors:
-        return self._tensors(key, lambda: self._model.pack_target(self._model.encode_target([pixels()])[0]))
+    def targets(self, keys: Iterable[str], pixels: Sequence[Callable[[], Tensor]]) -> list[Any]:
+        """Those without an entry are encoded as one batch. The `keys` are read only if there is a cache."""
+        model, cache = self._model, self._cache
+        keys = list(keys) if cache else []
+        entries: list[Tensors | None] = list(map(cache.load, keys)) if cache else [None] * len(pixels)
+        if new := [index for index, entry in enumerate(entries) if entry is None]:
+            for index, target in zip(new, model.encode_target([pixels[index]() for index in new]), strict=True):
+                entries[index] = entry = model.pack_target(target)
+                if cache:
+                    cache.store(keys[index], entry)
+        return [model.unpack_target(entry) for entry in entries if entry]
 
     def crop(self, picture: str, box: Any, pixels: Callable[[], Tensor]) -> Tensor:
         """What is in the `box` of a picture, or all of it, encoded as an example without its surroundings."""
