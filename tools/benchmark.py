@@ -14,6 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import NamedTuple
+from unittest.mock import patch
 
 _DETR = "ait_osd::detr_siamese.py"
 
@@ -31,11 +32,15 @@ def cases(images: int, scale: float) -> Iterator[tuple[str, Callable[[], Cost]]]
     yield "default, Python, an image with masks", partial(probe, "python_call", "default", masks=True)
     yield "default, Python, a cached image", partial(probe, "python_call", "default", cached=True)
     yield "default, Python, 12 cached megapixels", partial(probe, "python_call", "default", "large.jpg", cached=True)
+    yield f"default, Python, each of {images} JPEGs to JSON", partial(probe, "folder_search")
+    yield "default, Python, a new example, a crop", partial(probe, "new_example", boxed=False)
+    yield "default, Python, a new example, a box", partial(probe, "new_example", boxed=True)
+    yield "default, command, one cached image from start to exit", cached_command
     served = min(10 * images, 100)
-    rerank = partial(probe, "reranking", "small.jpg", count=served)
+    rerank = partial(probe, "reranking", "small.jpg", images=served)
     yield f"default, serve, a new example, {served} images", rerank
     yield f"default, serve, a new threshold, {served} images", partial(rerank, draw=False)
-    yield "default, serve, a new example, 10 of 12 megapixels", partial(probe, "reranking", "large.jpg", count=10)
+    yield "default, serve, a new example, 10 of 12 megapixels", partial(probe, "reranking", "large.jpg", images=10)
     yield "AIT in eager fp32, Python, a pair", partial(probe, "eager_pair", "ait_voc.pth")
     yield "AIT, Python, an image with 8 names", partial(probe, "python_call", "ait_voc.pth", names=8)
     models = {"default": "default", "AIT": "ait_voc.pth", "CoAE": "coae_voc.pth", "DETR + Siamese": _DETR}
@@ -60,6 +65,12 @@ def cases(images: int, scale: float) -> Iterator[tuple[str, Callable[[], Cost]]]
 def command(*arguments: str) -> Cost:
     _provide(arguments)
     return _spawn(str(Path(sys.executable).with_name("ait-osd")), *arguments)[0]
+
+
+def cached_command() -> Cost:
+    """The second of two equal searches."""
+    with patch.dict(os.environ, AIT_OSD_CACHE_GB="1"):
+        return [command("detect", "small.jpg", "--query", "query.jpg", "--cache", "cache") for _ in range(2)][1]
 
 
 def probe(function: str, *arguments: object, **options: object) -> Cost:

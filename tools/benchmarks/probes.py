@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable
+from itertools import count
 from pathlib import Path
 from statistics import median
 from tempfile import mkdtemp
@@ -19,7 +20,7 @@ from mmengine.hooks import Hook
 from mmengine.structures import InstanceData
 from PIL import Image
 
-from ait_osd import OneShotInferencer
+from ait_osd import OneShotInferencer, label
 from ait_osd.datasets import TestPairs, TrainPairs
 from ait_osd.datasets.test_pairs import TestImage
 from ait_osd.engine import OneShotRunner
@@ -47,10 +48,28 @@ def python_call(
     return _median_time(lambda: finder.detect(image, queries, masks=masks))
 
 
-def reranking(photo: str, count: int, draw: bool = True) -> float:
-    """From a change to the last answer of `ait-osd serve`, with two names and `count` images that it has encoded."""
+def new_example(boxed: bool) -> float:
+    """A crop, or a box in a photo that has been encoded, as on the page."""
+    finder, steps = OneShotInferencer(cache=False), count()
+    if boxed:
+        return _median_time(lambda: finder.encode("small.jpg", (220 + next(steps) % 20, 20, 560, 460)))
+    return _median_time(lambda: finder.encode("query.jpg"))
+
+
+def folder_search() -> float:
+    """Seconds for each JPEG of a folder, from its decoding to the JSON file, once the model has warmed up."""
+    finder, folder = OneShotInferencer(cache=False), Path("data/coco/val2017")
+    query, times = finder.encode("query.jpg"), []
+    for _ in range(2):
+        times.append(_now())
+        label(finder, folder, query, draw=False)
+    return (_now() - times[-1]) / len(list(folder.iterdir()))
+
+
+def reranking(photo: str, images: int, draw: bool = True) -> float:
+    """From a change to the last answer of `ait-osd serve`, with two names and so many `images` that it has encoded."""
     folder = Path(mkdtemp(dir="."))
-    for index in range(count):
+    for index in range(images):
         shutil.copy(photo, folder / f"{index}.jpg")
     call = [str(Path(sys.executable).with_name("ait-osd")), "serve", str(folder), "--port", "0"]
     call += "--project", f"{folder}.sqlite"
