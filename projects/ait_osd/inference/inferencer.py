@@ -27,13 +27,14 @@ from ait_osd.structures.boxes import check_box
 from ait_osd.structures.detections import Detections
 from ait_osd.structures.labels import Labels
 from ait_osd.structures.options import SearchOptions
-from ait_osd.structures.query import Origin, Queries, Query, merge_by_name
+from ait_osd.structures.query import Origin, Patch, Queries, Query, merge_by_name
 from .doubts import doubts
 from .encoded import EncodedImage
 from .given import further_objects, given_boxes, is_fully_labelled
 from .learning import learn
 from .predictor import TiledPredictor
 from .segmenting import segment
+from .templates import make_template
 
 
 class OneShotInferencer:
@@ -82,7 +83,11 @@ class OneShotInferencer:
         self._example_views = {picture.digest: picture.views}
         encoded = (TiledPredictor(self.model, picture, None, self.device).encode_example(box).to(self.device),)
         origins = (Origin(picture.digest, box, negative, path_digest(str(image)) if is_file else ""),)
-        return Query(name, (), encoded, origins) if negative else Query(name, encoded, (), origins)
+        if negative:
+            return Query(name, (), encoded, origins)
+        query = Query(name, encoded, (), origins)
+        template = make_template(Patch(picture.read(), box).crop()) if self.doubts(query) else None
+        return replace(query, templates=(template,)) if template else query
 
     def open_image(self, image: ImageSource, decode: bool = False) -> EncodedImage:
         """An image for a single `detect`, with no window read yet. Any thread may call this.

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import batched, groupby, islice
+from math import inf
 from operator import itemgetter
 from typing import Any, NamedTuple, cast
 
@@ -23,6 +24,7 @@ from .batching import batch_size
 from .encoded import EncodedImage, EncodedWindow
 from .overlaps import merge_windows
 from .scales import expected_side
+from .templates import match_templates
 from .tiling import Window, automatic_tile, pyramid, quarters
 
 _SEAM = 0.02  # a box that comes this near to a cut, as a share of the tile, may go on beyond it
@@ -72,6 +74,10 @@ class TiledPredictor:
                 parts[label].append(self._in_image(found[passes], view, index))
             if closer:
                 pending.extend((part, closer) for part in self._split(view.window))
+        for query, threshold, own in zip(queries, thresholds, parts, strict=True):
+            if query.templates and threshold != inf and "proposal" not in own[0]:  # a mask head may need a proposal
+                found = self._match_templates(query)
+                own.append(found[found.scores >= (self.model.usual_threshold if threshold is None else threshold)])
         return list(map(Matches, map(_merged, parts), rejected))
 
     def views_for(self, query: Query, objects: np.ndarray) -> Iterator[EncodedWindow]:
@@ -111,6 +117,15 @@ class TiledPredictor:
         """A window's view as the model's `segment` needs it."""
         view = self._view(index)
         return replace(view, target=self.model.with_image(view.target, self._pixels_in(view.window)))
+
+    def _match_templates(self, query: Query) -> InstanceData:
+        """As a further pass over the whole image, so that its matches are merged with the model's."""
+        boxes, scores = match_templates(self._pixels, query.templates)
+        self._windows.append(self._windows[0])
+        window = torch.full_like(scores, len(self._windows) - 1, dtype=torch.long)
+        return InstanceData(
+            bboxes=boxes, scores=scores, accepted=torch.ones_like(scores, dtype=torch.bool), window=window
+        )
 
     def _windows_on(self, box: np.ndarray, share: float) -> Iterator[Window]:
         """The smallest window so far that holds `box`, then closer ones while it spans less than `share` of them."""

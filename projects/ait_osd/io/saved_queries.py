@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from safetensors import SafetensorError, safe_open
 
 from ait_osd.errors import InputError
-from ait_osd.structures.query import Origin, Query
+from ait_osd.structures.query import Origin, Query, Template
 from .files import atomic
 
 FORMAT_VERSION = 2
@@ -51,6 +51,7 @@ def read_queries(path: str | PathLike, encoder: Encoder, device: str) -> list[Qu
                     {name: file.get_tensor(keys[name]).to(device) for name in keys} for keys in entry.get("learnt", ())
                 ),
                 None if entry.get("threshold") is None else float(entry["threshold"]),
+                tuple(Template(file.get_tensor(key), tuple(size)) for key, size in entry.get("templates", ())),
             )
             for entry in header["queries"]
         ]
@@ -73,6 +74,7 @@ def write_queries(path: str | PathLike, queries: Sequence[Query], encoder: Encod
             "negatives": list(map(store, query.negatives)),
             "learnt": [{name: store(learnt[name]) for name in learnt} for learnt in query.learnt],
             "threshold": query.threshold,
+            "templates": [(store(pixels), size) for pixels, size in query.templates],
         }
         for query in queries
     ]

@@ -26,6 +26,13 @@ class Patch(NamedTuple):
         return self.image[:, y0 : max(y1, y0 + 1), x0 : max(x1, x0 + 1)]
 
 
+class Template(NamedTuple):
+    """An example's pixels (3, h, w), which may be scaled down from its `size`, as (width, height)."""
+
+    pixels: "Tensor"
+    size: tuple[int, int]
+
+
 class Origin(NamedTuple):
     """Where an example was taken from."""
 
@@ -48,6 +55,7 @@ class Query:
     Attributes:
         learnt: What the model learnt from each set of labelled images, as tensors by name.
         threshold: The lowest score to report, unless a search is given another. None leaves it to the model.
+        templates: Of the examples that the model takes for no object.
     """
 
     name: str
@@ -56,6 +64,7 @@ class Query:
     origins: tuple[Origin, ...] = ()
     learnt: tuple[dict[str, "Tensor"], ...] = ()
     threshold: float | None = None
+    templates: tuple[Template, ...] = ()
 
     def equals(self, other: "Query") -> bool:
         """Whether a model gives both the same scores."""
@@ -79,7 +88,9 @@ def merge_by_name(queries: Queries) -> list[Query]:
         known = merged.get(query.name, Query(query.name, ()))
         parts = (getattr(known, key) + getattr(query, key) for key in ("positives", "negatives", "origins", "learnt"))
         threshold = known.threshold if query.threshold is None else query.threshold
-        merged[query.name] = replace(Query(query.name, *parts), threshold=threshold)
+        merged[query.name] = replace(
+            Query(query.name, *parts), threshold=threshold, templates=known.templates + query.templates
+        )
     if not merged:
         raise InputError("Give at least one query.")
     for query in merged.values():

@@ -157,3 +157,10 @@ def test_extreme_shapes_give_boxes_inside_the_image(finder, coin, size):
     found = finder.detect(Image.new("RGB", size, "red"), coin, threshold=0, tile=0)
     assert len(found)
     assert ((found.boxes >= 0) & (found.boxes <= size * 2)).all()
+
+
+def test_an_example_that_is_no_object_is_found_by_its_pixels_also_after_saving(finder, tmp_path):
+    wall, corner = Image.fromarray(data.brick()), (200, 200, 260, 250)
+    finder.save_queries(finder.encode(wall, corner), path := tmp_path / "corner.safetensors")
+    found = finder.detect(wall.crop((150, 100, 450, 400)), finder.load_queries(path))
+    np.testing.assert_allclose(found.boxes[0], [50, 100, 110, 150], atol=2)
