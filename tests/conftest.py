@@ -21,6 +21,10 @@ def pytest_collection_finish():
     gc.freeze()  # mmengine collects garbage for each data set, which would walk all the imported libraries
 
 
+def pytest_unconfigure():
+    gc.unfreeze()
+
+
 @pytest.fixture(autouse=True)
 def _same_start():
     init_default_scope("mmdet")

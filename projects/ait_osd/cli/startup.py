@@ -1,5 +1,6 @@
 """Importing PyTorch and MMDetection, which is most of a short run's time."""
 
+import atexit
 import builtins
 import gc
 import sys
@@ -36,6 +37,13 @@ def importing() -> Iterator[None]:
             gc.freeze()
     finally:
         gc.enable()
+
+
+@atexit.register
+def _unfreeze() -> None:
+    """Triton prints a page of leak warnings if its objects are still frozen at the exit."""
+    if "triton" in sys.modules:
+        gc.unfreeze()
 
 
 @contextmanager
