@@ -33,7 +33,7 @@ from .encoded import EncodedImage
 from .given import further_objects, given_boxes, is_fully_labelled
 from .learning import learn
 from .predictor import TiledPredictor
-from .segmenting import segment
+from .segmenting import segment, tightened
 from .templates import make_template
 
 
@@ -166,14 +166,19 @@ class OneShotInferencer:
         within_limit = _ranks([*given.class_ids, *labels[rows]])[len(given.class_ids) :] < options.max_detections
         rows, cut = rows[within_limit], rows[~within_limit]
         found = found[torch.from_numpy(rows)]
+        masks = segment(predictor, merged, given, found, options.multi_label) if options.masks else None
+        boxes = boxes[rows]
+        if masks and self.model.masks_fit_better:
+            is_learnt = np.array([bool(query.learnt) for query in merged])[labels[rows], None]  # with its own edges
+            boxes = np.where(is_learnt, boxes, tightened(boxes, masks[len(given) :]))
         return replace(
             given,
-            boxes=np.concatenate([given.boxes, boxes[rows]]),
+            boxes=np.concatenate([given.boxes, boxes]),
             scores=np.concatenate([given.scores, scores[rows]]),
             class_ids=np.concatenate([given.class_ids, labels[rows]]),
             given=np.repeat([True, False], [len(given), len(rows)]),
             extra={key: np.pad(values, (0, len(rows))) for key, values in given.extra.items()},
-            cropped_masks=segment(predictor, merged, given, found, options.multi_label) if options.masks else None,
+            cropped_masks=masks,
             truncated=tuple(merged[label].name for label in np.unique(labels[cut])),
             best_rejected={
                 query.name: score

@@ -8,6 +8,7 @@ import torch
 from mmengine.structures import InstanceData
 
 from ait_osd.models.base import OneShotDetector
+from ait_osd.structures.boxes import box_overlaps
 from ait_osd.structures.detections import Detections
 from ait_osd.structures.masks import CroppedMask
 from ait_osd.structures.query import Query
@@ -15,6 +16,7 @@ from .encoded import EncodedWindow
 from .overlaps import same_objects, suppress_between
 from .predictor import TiledPredictor
 
+_TIGHTENING_IOU = 0.7
 _COMMON_FIELDS = {"bboxes", "scores", "accepted"}  # of what any detector's `match` returns
 
 
@@ -47,6 +49,12 @@ def segment(
             if mask.pixels.any():
                 masks[row] = mask
     return [masks[row] for row in range(len(windows))]
+
+
+def tightened(boxes: np.ndarray, masks: Sequence[CroppedMask]) -> np.ndarray:
+    """Each box as that of its mask, unless they differ so much that the mask may be of a part or of more."""
+    tight = np.array([mask.box for mask in masks]).reshape(-1, 4)
+    return np.where(box_overlaps(boxes, tight)[0][:, None] >= _TIGHTENING_IOU, tight, boxes)
 
 
 def _competing_groups(given: Detections, labels: list[int], multi_label: bool) -> list[int]:

@@ -33,6 +33,8 @@ class OneShotDetector(ABC):
     """Whether a score is the probability that the detection is right."""
     cacheable = False
     """Whether searches keep its encodings in the feature cache. That takes the last five methods below."""
+    masks_fit_better = False
+    """Whether a mask's edges are more exact than those of its box, so that a search moves the box onto them."""
     built_from = ""
     """The config, as text, if `load_model` built it."""
 

@@ -63,6 +63,10 @@ class CroppedMask(NamedTuple):
         x0, y0, x1, y1 = _pixel_bounds(box)
         return cls(x0, y0, np.ones((y1 - y0, x1 - x0), bool))
 
+    @property
+    def box(self) -> tuple[int, int, int, int]:
+        return self.x, self.y, self.x + self.pixels.shape[1], self.y + self.pixels.shape[0]
+
     def within(self, box: np.ndarray) -> "CroppedMask":
         """Without the pixels that `box` does not reach into."""
         x0, y0, x1, y1 = np.subtract(_pixel_bounds(box), [self.x, self.y] * 2).clip(min=0).tolist()
@@ -71,7 +75,7 @@ class CroppedMask(NamedTuple):
 
     def mapped(self, scale: Sequence[float], offset: Sequence[int]) -> "CroppedMask":
         """The mask in an image where the pixel (x, y) of its own lies at (x, y) x `scale` + `offset`."""
-        corners = np.array([[self.x, self.y], [self.x + self.pixels.shape[1], self.y + self.pixels.shape[0]]])
+        corners = np.reshape(self.box, (2, 2))
         start, stop = (corners * scale).round().astype(int)
         resized = Image.fromarray(self.pixels * np.uint8(255)).resize(tuple(stop - start), Image.Resampling.BILINEAR)
         x, y = (start + offset).tolist()

@@ -164,3 +164,12 @@ def test_an_example_that_is_no_object_is_found_by_its_pixels_also_after_saving(f
     finder.save_queries(finder.encode(wall, corner), path := tmp_path / "corner.safetensors")
     found = finder.detect(wall.crop((150, 100, 450, 400)), finder.load_queries(path))
     np.testing.assert_allclose(found.boxes[0], [50, 100, 110, 150], atol=2)
+
+
+def test_a_box_is_moved_onto_its_mask(finder):
+    page = Image.new("RGB", (800, 600), "white")
+    page.paste("black", square := (300, 200, 500, 400))
+    found = finder.detect(
+        page, finder.encode(page.crop((290, 190, 510, 410))), threshold=0, max_detections=1, masks=True
+    )
+    np.testing.assert_allclose(found.boxes[0], square, atol=3)

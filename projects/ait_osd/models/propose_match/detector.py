@@ -48,6 +48,7 @@ class ProposeAndMatch(BaseModel, OneShotDetector):
         self.matcher: Matcher = self._build(matcher, Matcher)
         self.mask_head: MaskHead | None = self._build(mask_head, MaskHead) if mask_head else None
         self.calibrated = getattr(self.matcher, "calibrated", False)
+        self.masks_fit_better = self._is_promptable
 
     def init_pretrained(self) -> None:
         """Load the pretrained weights of each part that did not come from a checkpoint."""
