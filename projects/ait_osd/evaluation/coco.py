@@ -43,7 +43,7 @@ def summary(outcomes: Sequence[CocoOutcome]) -> np.ndarray:
             found = hits[setting][hits[setting] | misses[setting]].cumsum()
             precisions[setting] = area_at_101_points(found / wanted, found / np.arange(1, len(found) + 1))
     overall, *by_size = precisions.reshape(len(AREAS), -1)
-    return np.array([overall.mean(), overall[np.isclose(THRESHOLDS, 0.75)].item(), *np.mean(by_size, 1)])
+    return np.array([overall.mean(), overall[np.isclose(THRESHOLDS, 0.75)].item(), *map(np.mean, by_size)])
 
 
 def match(search: Search, thresholds: np.ndarray, ignored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -25,7 +25,7 @@ def worst(mistakes: Sequence[tuple[Path, Mistake]]) -> list[tuple[Path, Mistake]
     for _, mistake in mistakes:
         ranks.append(seen[mistake.name])
         seen[mistake.name] += 1
-    return [mistakes[index] for index in sorted(np.argsort(ranks, kind="stable")[:_SHOWN])]
+    return [mistakes[index] for index in sorted(np.argsort(ranks, kind="stable")[:_SHOWN].tolist())]
 
 
 def contact_sheet(mistakes: Sequence[tuple[Path, Mistake]], comparisons: Mapping[Path, Comparison]) -> Image.Image:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -17,8 +17,6 @@ from ait_osd.structures.labels import Labels
 from ait_osd.structures.query import Origin, Query
 from .encoded import EncodedImage
 from .predictor import TiledPredictor
-
-T = TypeVar("T")
 
 MOST_IMAGES = 64  # that one name is learnt from
 _MOST_EMPTY = 16  # of those, without that name, unless there is room for more
@@ -112,6 +110,6 @@ def _folds(images: Sequence[_Image]) -> list[np.ndarray]:
     return folds
 
 
-def _spread(items: Sequence[T], most: int) -> list[T]:
+def _spread[T](items: Sequence[T], most: int) -> list[T]:
     """Evenly, from the first to the last."""
     return [items[round(index)] for index in np.linspace(0, len(items) - 1, min(most, len(items)))]

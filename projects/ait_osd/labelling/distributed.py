@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import TypeVar
 
 from mmengine import dist
 from torch import distributed
@@ -12,8 +11,6 @@ from torch import distributed
 from ait_osd.io.files import atomic
 from .journal import Journal
 from .sources import Source
-
-T = TypeVar("T")
 
 
 @contextmanager
@@ -31,11 +28,11 @@ def is_local_main_process() -> bool:
     return int(os.environ.get("LOCAL_RANK", 0)) == 0
 
 
-def shard(items: Sequence[T]) -> Sequence[T]:
+def shard[T](items: Sequence[T]) -> Sequence[T]:
     return items[dist.get_rank() :: dist.get_world_size()]
 
 
-def broadcast(value: T) -> T:
+def broadcast[T](value: T) -> T:
     values = [value]
     dist.broadcast_object_list(values)
     return values[0]

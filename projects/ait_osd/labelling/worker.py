@@ -8,7 +8,7 @@ from functools import partial
 from itertools import batched, chain, groupby, starmap
 from math import ceil
 from operator import attrgetter
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from mmengine.dist import is_main_process
@@ -30,8 +30,6 @@ from .journal import Journal
 from .options import LabelOptions
 from .output import PICTURES
 from .sources import Source
-
-T = TypeVar("T")
 
 
 class _Step(NamedTuple):
@@ -158,7 +156,7 @@ def _annotated(frame: Frame, image: ImageLabels) -> Frame:
     return frame._replace(pixels=np.asarray(image.detections.plot(Image.fromarray(frame.pixels))))
 
 
-def _prefetched(items: Iterator[T]) -> Generator[T, None, None]:
+def _prefetched[T](items: Iterator[T]) -> Generator[T, None, None]:
     """Make each item in a thread while the one before is in use."""
     with ThreadPoolExecutor(1) as reader:
         upcoming = reader.submit(next, items, None)

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterable, AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import APIRouter, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -26,7 +26,6 @@ from .project.suggester import Suggester
 from .schema import Search
 from .searcher import Searcher
 
-T = TypeVar("T")
 _STATUSES: dict[type, int] = {NoSuchPhotoError: 404, ConflictError: 409}
 
 
@@ -114,7 +113,7 @@ def _search_routes(album: Album, searcher: Searcher) -> APIRouter:
     return router
 
 
-async def _while_connected(request: Request, items: AsyncIterable[T]) -> AsyncIterator[T]:
+async def _while_connected[T](request: Request, items: AsyncIterable[T]) -> AsyncIterator[T]:
     async for item in items:
         if await request.is_disconnected():
             raise ClientDisconnect

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from cachetools import LRUCache
@@ -21,7 +21,6 @@ from .album import Album
 from .photo import Photo
 from .schema import Search
 
-T = TypeVar("T")
 _CACHED_EXAMPLES = 1000
 
 
@@ -78,7 +77,7 @@ class Searcher:
                     await self.in_turn(self.encoded, photo)
             yield photo
 
-    async def in_turn(self, function: Callable[..., T], *arguments: Any) -> T:
+    async def in_turn[T](self, function: Callable[..., T], *arguments: Any) -> T:
         try:
             return await asyncio.wrap_future(self._thread.submit(function, *arguments))
         except Exception as error:

@@ -2,20 +2,18 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from .precision import use_channels_last
 
-_Model = TypeVar("_Model", bound=nn.Module)
 _RESNETS = "mmdet.models.backbones.resnet.ResNet", "mmdet.models.layers.res_layer.ResLayer"  # slow to import
 _CHUNK = 32
 _LARGEST_KEPT_BLOCK = 31 << 20  # glibc takes no notice of blocks over 32 MiB
 
 
-def with_fused_norms(model: _Model) -> _Model:
+def with_fused_norms[Model: nn.Module](model: Model) -> Model:
     """`model` for inference: a copy in which each ResNet's BatchNorm is part of the convolution before it."""
     if not _foldable(model):
         return model

@@ -4,11 +4,9 @@ import json
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ait_osd.errors import InputError
-
-T = TypeVar("T")
 
 
 class CocoFile:
@@ -24,7 +22,7 @@ class CocoFile:
             if not isinstance(self.content, dict) or not isinstance(self.content.get(section), list):
                 raise InputError(f"{path} is not in COCO format: it has no list of {section!r}.")
 
-    def parse(self, section: str, parser: Callable[[dict], T]) -> list[T]:
+    def parse[T](self, section: str, parser: Callable[[dict], T]) -> list[T]:
         """Apply `parser` to each entry. A KeyError from it is a missing field, and a ValueError says what is wrong."""
         parsed = []
         for index, entry in enumerate(self.content[section]):

@@ -2,11 +2,10 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from functools import lru_cache, partial
-from itertools import chain
+from itertools import batched, chain
 from math import ceil
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -27,8 +26,6 @@ from ait_osd.models.propose_match.parts import Crops
 from ait_osd.registry import DATASETS
 from ait_osd.structures.drawing import draw
 from .features import TrainingFeatures
-
-T = TypeVar("T")
 
 _BATCH = 16
 _LOG_SCALE_DEVIATION = 0.8
@@ -99,8 +96,8 @@ class Episodes(SplitDataset):
         self._features, (rank, processes) = TrainingFeatures(self._folder), get_dist_info()
         images = {image["img_path"]: image for image in map(self.get_data_info, range(len(self)))}
         examples = sorted({example for pool in self.pools.values() for example in pool})
-        work = [partial(self._features.add_images, batch, detector) for batch in _batches([*images.values()])]
-        crops = [partial(self._features.crops, batch, detector) for batch in _batches(examples)]
+        work = [partial(self._features.add_images, batch, detector) for batch in batched(images.values(), _BATCH)]
+        crops = [partial(self._features.crops, batch, detector) for batch in batched(examples, _BATCH)]
         for step in tqdm([*work, *crops][rank::processes], "Encoding", disable=None if rank == 0 else True):
             step()
         barrier()
@@ -181,10 +178,6 @@ class Episodes(SplitDataset):
         if random.random() < _WITHOUT_SECOND_LOOK:
             return [example[:descriptor_width] for example in examples]
         return examples
-
-
-def _batches(items: Sequence[T]) -> list[Sequence[T]]:
-    return [items[start : start + _BATCH] for start in range(0, len(items), _BATCH)]
 
 
 def _rescaled(examples: list[Tensor], log_scale: float) -> list[Tensor]:
