@@ -8,7 +8,7 @@ from torchvision.ops import box_iou
 
 from ait_osd import OneShotInferencer
 from ait_osd.models.checkpoint import read_checkpoint
-from ait_osd.models.propose_match.default.loss import Batch, Episode
+from ait_osd.models.propose_match.default.loss import Batch, Episode, matcher_losses
 from ait_osd.models.propose_match.default.matcher import LearnedMatcher
 from ait_osd.models.propose_match.default.training.collages import Collages
 from ait_osd.models.propose_match.default.training.shelves import Shelves
@@ -107,6 +107,6 @@ def test_the_loss_of_a_batch_is_the_mean_of_its_episodes(finder):
             torch.cat([corners, corners + 0.1], 1), torch.rand(50, 965), torch.rand(4, 965), [1, 2, 1], *truth
         )
 
-    episodes, loss = [episode(3), episode(50)], finder.model.matcher.loss
-    for name, together in loss(episodes).items():
-        torch.testing.assert_close(together, sum(loss([one])[name] for one in episodes) / 2, rtol=1e-4, atol=1e-4)
+    episodes, matcher = [episode(3), episode(50)], finder.model.matcher
+    for name, together in matcher_losses(matcher, Batch.of(matcher, episodes)).items():
+        torch.testing.assert_close(together, matcher.loss(episodes)[name].mean(), rtol=1e-4, atol=1e-4)

@@ -107,4 +107,5 @@ def _mean_of_sums(logits: Tensor, truth: Tensor, counted: Tensor, same_image: Te
     All of an image's queries share the weight: one that depended on the answer would lower the scores in crowds.
     """
     sums = (binary_cross_entropy_with_logits(logits, truth, reduction="none") * counted).sum(1)
-    return (sums / ((same_image * truth.sum(1)).amax(1) / _USUAL_OBJECTS).clamp(min=1)).mean()
+    crowding, shares = ((same_image * truth.sum(1)).amax(1) / _USUAL_OBJECTS).clamp(min=1), 1 / same_image.sum(1)
+    return (shares * sums / crowding).sum() / shares.sum()

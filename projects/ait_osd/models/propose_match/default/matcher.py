@@ -178,11 +178,11 @@ class LearnedMatcher(nn.Module):
         return keep
 
     def loss(self, episodes: Sequence[Episode]) -> dict[str, Tensor]:
-        """Episodes with equally many proposals go through the layers together."""
-        sizes = sorted({len(episode.boxes) for episode in episodes})
+        """On a GPU the episodes go through the layers together. On a CPU, the padding would cost more than it saves."""
+        together = self.vocabulary.names.is_cuda and len({len(episode.boxes) for episode in episodes}) == 1
         with full_precision(self.vocabulary.names):  # the features' exponentials overflow fp16
-            batches = (Batch.of(self, [one for one in episodes if len(one.boxes) == size]) for size in sizes)
-            losses = [matcher_losses(self, batch) for batch in batches]
+            batches = [episodes] if together else [[episode] for episode in episodes]
+            losses = [matcher_losses(self, Batch.of(self, batch)) for batch in batches]
         return {name: torch.stack([terms[name] for terms in losses]) for name in losses[0]}
 
     def match(self, proposals: Proposals, embeddings: Tensor, query: Query) -> tuple[Tensor, ...]:

@@ -28,6 +28,7 @@ from ait_osd.structures.drawing import draw
 from .features import TrainingFeatures
 
 _BATCH = 16
+_MOST_OBJECTS_ASKED = 80  # a crowd gets fewer queries, since the cost of each grows with the square of its objects
 _LOG_SCALE_DEVIATION = 0.8
 _WITHOUT_SECOND_LOOK = 0.04  # as with queries of format 1
 
@@ -50,7 +51,7 @@ class Episodes(SplitDataset):
         cache: The folder for the features: 1.6 MB for each image.
         min_items: A smaller data set is repeated to this length, each time with other queries, so that an epoch
             has enough steps to learn from.
-        queries: For each image. Half are of classes that its source labels, but that it lacks.
+        queries: For each image that is no crowd. Half are of classes that its source labels, but that it lacks.
         several: The share of queries with more than one example.
         repeated: The share of those that show one or two objects again and again, as frames of a video would.
         one_wrong: The share of those with three or more in which one is of another class.
@@ -148,10 +149,13 @@ class Episodes(SplitDataset):
 
         Half of those that it lacks are found beside its own in other images, as look-alikes are.
         """
-        (held, lacked), half = self._askable(image), self.queries // 2
+        held, lacked = self._askable(image)
+        half = min(self.queries // 2, ceil(_MOST_OBJECTS_ASKED / max(len(image["instances"]), 1)))
         labels = random.choices(held, [self._images_with[label] ** -0.5 for label in held], k=half) if held else []
         related = sorted({*lacked} & {other for label in held for other in self._companions[label]}) or lacked
-        return labels + [random.choice(related if turn % 2 else lacked) for turn in range(half if lacked else 0)]
+        return labels + [
+            random.choice(related if random.random() < 0.5 else lacked) for _ in range(half if lacked else 0)
+        ]
 
     def _askable(self, image: dict) -> tuple[list[int], list[int]]:
         """The classes that the image holds, and those that it lacks, of which other images have examples."""
