@@ -77,6 +77,8 @@ def test_the_cosine_rule():
     assert accepted.tolist() == [True, False, False, True]
     scores, accepted = CosineMatcher().match(proposals, embeddings, Query("", (example,), (torch.tensor([0.0, 1]),)))
     assert (scores > 0).tolist() == [True, False, True, True]
+    scores, _ = CosineMatcher(sharpness=10).match(proposals, embeddings, Query("", (example,)))
+    assert_close(scores, proposals.objectness / (1 + (7 - 10 * cosines).exp()))
 
 
 @pytest.mark.parametrize(("margin", "mining"), [(2.0, False), (0.3, False), (0.3, True)])

@@ -13,19 +13,21 @@ from .parts import Proposals
 class CosineMatcher(nn.Module):
     """Ranks by objectness x (1 + cosine) / 2, taking the nearest positive example. Embeddings have unit length.
 
-    A proposal that is nearer to a negative example than to every positive one scores 0.
+    With `sharpness`, the second factor is sigmoid(sharpness x (cosine - min_cosine)), so that a sure object of another
+    kind ranks below a doubtful one that matches. A proposal that is nearest to a negative example scores 0.
     """
 
     needs_image = False
 
-    def __init__(self, min_cosine: float = 0.7, min_objectness: float = 0.5) -> None:
+    def __init__(self, min_cosine: float = 0.7, min_objectness: float = 0.5, sharpness: float | None = None) -> None:
         super().__init__()
-        self.min_cosine, self.min_objectness = min_cosine, min_objectness
+        self.min_cosine, self.min_objectness, self.sharpness = min_cosine, min_objectness, sharpness
 
     def match(self, proposals: Proposals, embeddings: Tensor, query: Query) -> tuple[Tensor, Tensor]:
         with full_precision(embeddings):
             cosines = (embeddings @ torch.stack(query.positives + query.negatives).T).clamp(-1, 1)
         cosine, nearest = cosines.max(1)
-        cosine = cosine.masked_fill(nearest >= len(query.positives), -1)
-        accepted = (cosine > self.min_cosine) & (proposals.objectness > self.min_objectness)
-        return proposals.objectness * (1 + cosine) / 2, accepted
+        positive = nearest < len(query.positives)
+        likeness = (self.sharpness * (cosine - self.min_cosine)).sigmoid() if self.sharpness else (1 + cosine) / 2
+        accepted = positive & (cosine > self.min_cosine) & (proposals.objectness > self.min_objectness)
+        return proposals.objectness * likeness * positive, accepted
