@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ait_osd.errors import InputError
+from ait_osd.inference.pointing import box_at_point
 from ait_osd.structures.masks import CroppedMask
 from ait_osd.structures.query import Origin, Query
 from ait_osd.web.photo import Photo
@@ -24,11 +25,10 @@ def box_at(searcher: Searcher, queries: Sequence[Query], photo: Photo, click: Cl
     def best(asked: Sequence[Query]) -> list[float] | None:
         if not asked:
             return None
-        found = searcher.detect(photo, [replace(query, origins=()) for query in asked], _EVERYTHING).rounded()
-        starts, stops = found.boxes[:, :2], found.boxes[:, 2:]
-        off_centre = np.abs(2 * point - starts - stops) / (stops - starts).clip(min=1)
-        worth = (found.scores + 1e-3) * (1 - off_centre**2).clip(min=0).prod(1)
-        return list(inside(found.boxes[worth.argmax()].tolist(), photo.size)) if worth.any() else None
+        found = searcher.detect(
+            photo, [replace(query, origins=(), templates=()) for query in asked], _EVERYTHING
+        ).rounded()
+        return (box := box_at_point(found, click.point)) and list(inside(box, photo.size))
 
     box = best([query for query in queries if query.name == click.name]) or best(queries)
     patch = inside([*(point - reach), *(point + reach)], photo.size)
