@@ -6,6 +6,7 @@ import torch
 
 from ait_osd import InputError, OneShotInferencer
 from ait_osd.models.checkpoint import load_model
+from ait_osd.models.publishing import ship
 from tests.scenes import LAYOUTS, scene, thing
 from tests.support import TOY, command, results
 
@@ -54,3 +55,18 @@ def test_publishing_overwrites_nothing(checkpoint, tmp_path):
     shutil.copy(checkpoint, tmp_path / "model.pth")
     assert command("publish", tmp_path / "model.pth", tmp_path) == 2
     assert (tmp_path / "model.pth").read_bytes() == checkpoint.read_bytes()
+
+
+def test_a_config_takes_the_trained_tensors_by_their_file(checkpoint, tmp_path):
+    ship(checkpoint, weights := tmp_path / "toy.safetensors")
+    (config := tmp_path / "mine.py").write_text(f"_base_ = {str(TOY)!r}\nmodel = dict(weights={str(weights)!r})")
+    original, loaded = (load_model(source).state_dict() for source in (checkpoint, config))
+    torch.testing.assert_close(loaded, original, atol=1e-6, rtol=1e-3)
+
+    with pytest.raises(InputError, match="a new"):
+        ship(checkpoint, weights)
+    weights.unlink()
+    with pytest.raises(InputError, match="no part 'mask_head'"):
+        ship(checkpoint, weights, "mask_head")
+    with pytest.raises(InputError, match="no weights"):
+        load_model(config)

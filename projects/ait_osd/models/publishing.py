@@ -4,11 +4,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from safetensors.torch import save_file
-from torch import nn
+from safetensors.torch import save
+from torch import Tensor, nn
 
 from ait_osd.errors import InputError
-from ait_osd.io.files import PUBLISHED
+from ait_osd.io.files import PUBLISHED, atomic
 from .checkpoint import FORMAT_VERSION, load_trained, read_checkpoint, write_checkpoint
 from .utils import load_weights, read_tensors
 
@@ -19,11 +19,7 @@ _TRAINING_ONLY = {"pretrained", "pretrained_backbone", "init_cfg"}  # and they m
 def publish(checkpoint: str | PathLike, folder: Path) -> Path:
     """Write the weights and the model's config into `folder`, without the optimiser, the log or the data's paths."""
     content = read_checkpoint(checkpoint)
-    # Vectors are few, and BatchNorm's variances need the range of fp32.
-    weights = {
-        key: value.half() if value.is_floating_point() and value.dim() > 1 else value
-        for key, value in content["state_dict"].items()
-    }
+    weights = _halved(content["state_dict"])
     config = {"model": _without_training_keys(content["config"]["model"])}
     path = folder / PUBLISHED
     write_checkpoint({"format_version": FORMAT_VERSION, "config": config, "state_dict": weights, "meta": {}}, path)
@@ -32,9 +28,13 @@ def publish(checkpoint: str | PathLike, folder: Path) -> Path:
 
 def ship(checkpoint: str | PathLike, path: Path, part: str = "") -> None:
     """Write one `part` of a checkpoint's model in fp16, as `load_shipped` reads it from `SHIPPED`."""
-    weights = load_trained(checkpoint).get_submodule(part).state_dict()
-    halved = {key: value.half() if value.is_floating_point() else value for key, value in weights.items()}
-    save_file({key: value.contiguous() for key, value in halved.items()}, path)
+    if path.exists() or path.suffix != ".safetensors":
+        raise InputError(f"Cannot write {path}. Give the name of a new .safetensors file.")
+    parts = dict(load_trained(checkpoint).named_modules())
+    if part not in parts:
+        raise InputError(f"The model in {checkpoint} has no part {part!r}.")
+    with atomic(path, replace=False) as partial:
+        partial.write_bytes(save({key: value.contiguous() for key, value in _halved(parts[part].state_dict()).items()}))
 
 
 def load_shipped(module: nn.Module, name: str) -> None:
@@ -43,6 +43,11 @@ def load_shipped(module: nn.Module, name: str) -> None:
     if name not in shipped and not Path(name).is_file():
         raise InputError(f"There are no weights {name!r}. Give a file, or one of: {', '.join(shipped)}.")
     load_weights(module, read_tensors(shipped.get(name, name)), name)
+
+
+def _halved(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Vectors stay as they are: they are few, and BatchNorm's variances need the range of fp32."""
+    return {key: each.half() if each.is_floating_point() and each.dim() > 1 else each for key, each in weights.items()}
 
 
 def _without_training_keys(config: Any) -> Any:
