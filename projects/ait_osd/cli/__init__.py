@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ait_osd import __version__
 from ait_osd.errors import InputError
-from . import average, browse, convert, detect, diagnose, evaluate, experiment, publish, serve
+from . import average, browse, convert, detect, diagnose, evaluate, experiment, export, publish, serve
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -18,6 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         ("detect", "find a query's objects in images, folders and videos", detect.configure),
         ("evaluate", "score a search against labelled images, and draw its worst mistakes", evaluate.configure),
         ("serve", "label a folder of photos in a browser, starting from one box", serve.configure),
+        ("export", "write the default model as ONNX files", export.configure),
         ("train", "train the model of a config", experiment.configure_train),
         ("test", "evaluate a checkpoint", experiment.configure_test),
         ("score", "evaluate the detections that `test --out` wrote", experiment.configure_score),

@@ -38,7 +38,8 @@ def in_chunks(function: Callable[[Tensor], Tensor], items: Tensor, dim: int = 0)
 
 def dot_products(rows: Tensor, others: Tensor) -> Tensor:
     """`rows @ others.T`. For many rows on an AMD CPU, oneDNN takes half the time of MKL, which PyTorch would use."""
-    if torch.is_grad_enabled() or not rows.is_cpu or len(rows) <= _CHUNK or not torch.backends.mkldnn.is_available():
+    runs_on_cpu = rows.is_cpu and not torch.compiler.is_exporting()
+    if torch.is_grad_enabled() or not runs_on_cpu or len(rows) <= _CHUNK or not torch.backends.mkldnn.is_available():
         return rows @ others.T
     return nn.functional.linear(rows.to_mkldnn(), others).to_dense()
 

@@ -16,8 +16,13 @@ from torch import Tensor, nn
 OPSET = 20  # the first with GELU
 
 
-def to_onnx(function: Callable[..., Any], inputs: Mapping[str, Tensor], outputs: Sequence[str] | None = None) -> bytes:
-    """Trace `function` on example `inputs`. Their sizes above 1 stay variable, unless the function fixes them."""
+def to_onnx(
+    function: Callable[..., Any],
+    inputs: Mapping[str, Tensor],
+    outputs: Sequence[str] | None = None,
+    fixed_sizes: bool = False,
+) -> bytes:
+    """Trace `function` on example `inputs`. Without `fixed_sizes`, those above 1 stay variable where they can."""
     examples = tuple(inputs.values())
     sizes = tuple({axis: torch.export.Dim.AUTO for axis, size in enumerate(x.shape) if size > 1} for x in examples)
     with torch.no_grad(), torch.autocast("cpu", enabled=False), _quiet():
@@ -26,7 +31,7 @@ def to_onnx(function: Callable[..., Any], inputs: Mapping[str, Tensor], outputs:
             examples,
             input_names=list(inputs),
             output_names=outputs,
-            dynamic_shapes=(sizes,),
+            dynamic_shapes=None if fixed_sizes else (sizes,),
             opset_version=OPSET,
             dynamo=True,
             verbose=False,
@@ -34,6 +39,9 @@ def to_onnx(function: Callable[..., Any], inputs: Mapping[str, Tensor], outputs:
     assert program
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # stack traces, with this machine's paths
+    from onnx_ir.passes.common import DeduplicateHashedInitializersPass
+
+    DeduplicateHashedInitializersPass()(program.model)  # or a network that is called twice is stored twice
     return program.model_proto.SerializeToString()
 
 

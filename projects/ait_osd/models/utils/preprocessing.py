@@ -26,16 +26,22 @@ def fitted_size(size: tuple[int, int], scale: Sequence[int]) -> tuple[int, int]:
 
 def stretch(image: Tensor, height: int, width: int) -> Tensor:
     """Resize `image` bicubically to exactly this size."""
+    if torch.compiler.is_exporting():  # torchvision's `resize` comes out wrong in ONNX
+        return _stretch_by_products(image, torch.tensor([[0.0, 0.0, *image.shape[:0:-1]]]), height, width)[0]
     return resize(image, [height, width], InterpolationMode.BICUBIC, antialias=True)
 
 
 def stretch_boxes(image: Tensor, boxes: Tensor, side: int) -> Tensor:
     """(N, 3, side, side): `stretch` of each box's `Patch.crop`. A GPU does all at once, without the host."""
-    if image.is_cpu:
+    if image.is_cpu and not torch.compiler.is_exporting():
         return torch.stack([stretch(Patch(image, box).crop(), side, side) for box in boxes.tolist()])
+    return _stretch_by_products(image, boxes, side, side)
+
+
+def _stretch_by_products(image: Tensor, boxes: Tensor, height: int, width: int) -> Tensor:
     x0, y0, x1, y1 = boxes.trunc().unbind(1)
-    down, across = _bicubic_weights(y0, y1, image.shape[1], side), _bicubic_weights(x0, x1, image.shape[2], side)
-    columns = (down.flatten(0, 1) @ image.float()).unflatten(1, (-1, side))
+    down, across = _bicubic_weights(y0, y1, image.shape[1], height), _bicubic_weights(x0, x1, image.shape[2], width)
+    columns = (down.flatten(0, 1) @ image.float()).unflatten(1, (-1, height))
     return torch.einsum("cnyw,nxw->ncyx", columns, across).round().clamp(0, 255).to(torch.uint8)
 
 

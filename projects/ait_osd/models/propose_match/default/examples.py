@@ -45,10 +45,14 @@ def stacked(examples: Sequence[Tensor]) -> Tensor:
 
 def example_in_scene(box: Tensor, boxes: Tensor, objectness: Tensor, embeddings: Tensor) -> Tensor | None:
     """An example up to its tokens, from the proposals of its own picture. None if no proposal stands for `box`."""
+    example, iou = example_from_nearest(box, boxes, objectness, embeddings)
+    return example if iou >= MIN_OVERLAP else None
+
+
+def example_from_nearest(box: Tensor, boxes: Tensor, objectness: Tensor, embeddings: Tensor) -> tuple[Tensor, Tensor]:
+    """The same, from the nearest proposal if none stands for `box`. Also returns the highest IoU."""
     [weights], [iou] = proposal_weights(box[None], boxes, objectness.logit(1e-6))
-    if iou.max() < MIN_OVERLAP:
-        return None
-    weights = weights * (iou >= MIN_OVERLAP)
+    weights = weights * (iou >= iou.max().clamp(max=MIN_OVERLAP))
     packed = weights / weights.sum() @ embeddings
 
     own, others = Descriptors.unpack(packed), Descriptors.unpack(embeddings)
@@ -57,8 +61,8 @@ def example_in_scene(box: Tensor, boxes: Tensor, objectness: Tensor, embeddings:
     weights = normalize(objectness * is_apart, p=1, dim=0)
     mean = cosines @ weights
     deviation = ((cosines - mean[:, None]).square() @ weights).sqrt()
-    neighbours = torch.column_stack([mean, deviation, (cosines * is_apart).amax(1)])
-    return torch.cat([packed, neighbours.flatten(), normalize(others.dino.mean(0), dim=0)])
+    neighbours = torch.stack([mean, deviation, (cosines * is_apart).amax(1)], 1)
+    return torch.cat([packed, neighbours.flatten(), normalize(others.dino.mean(0), dim=0)]), iou.max()
 
 
 def without_scene(packed: Tensor) -> Tensor:

@@ -72,7 +72,7 @@ class Scorer:
         """More examples make the matcher stricter. What fewer accepted stays accepted, but ranks after the rest."""
         threshold = self._matcher.threshold
         floor = (earlier >= threshold) * (threshold + _RANKING * prior.scores)
-        return _suppressed(self._proposals.relative_boxes, scores.maximum(floor), self._matcher.same_object_iou)
+        return suppressed(self._proposals.relative_boxes, scores.maximum(floor), self._matcher.same_object_iou)
 
     def _learnt(self, query: Query, prior: Prior) -> tuple[Tensor, Tensor]:
         """Of what was learnt from several sets of images, the surest counts."""
@@ -81,7 +81,7 @@ class Scorer:
         scores, boxes = map(torch.stack, zip(*(classifier(*inputs) for classifier in classifiers), strict=True))
         scores, surest = scores.max(0)
         boxes = boxes.take_along_dim(surest[None, :, None], 0)[0]
-        return _suppressed(boxes, scores, NMS_IOU), boxes * boxes.new_tensor(self._proposals.size * 2)
+        return suppressed(boxes, scores, NMS_IOU), boxes * boxes.new_tensor(self._proposals.size * 2)
 
 
 def _descriptors(examples: Sequence[Tensor], like: Tensor) -> Tensor:
@@ -101,7 +101,8 @@ def _refitted(positives: tuple[Tensor, ...], negatives: tuple[Tensor, ...], **le
     return Classifier(**learnt).with_examples(examples, fits)
 
 
-def _suppressed(boxes: Tensor, scores: Tensor, iou: float) -> Tensor:
+def suppressed(boxes: Tensor, scores: Tensor, iou: float) -> Tensor:
+    """The `scores` after NMS, with 0 for what it removes."""
     rows = scores.nonzero()[:, 0]
     rows = rows[nms(boxes[rows], scores[rows], iou)]
     return torch.zeros_like(scores).index_copy_(0, rows, scores[rows])

@@ -23,12 +23,16 @@ EXAMPLE_TOKENS = ROTATIONS + GRID**2
 _WORST_PATCHES = GRID**2 // 4
 
 
+def crop_side(dino: Dino) -> int:
+    return GRID * dino.config["patch_size"]
+
+
 def read_proposals(dino: Dino, images: Sequence[Proposals], count: int) -> list[Crops]:
     """Each image's `count` most object-like boxes that are not on the same object. Their tokens are int8."""
     rows = [distinct_objects(found.boxes, found.objectness, count) for found in images]
     if not len(rows[0]):
         return [Crops(own, own.new_empty(0, 1 + GRID**2, dino.config["hidden_size"])) for own in rows]
-    side = GRID * dino.config["patch_size"]
+    side = crop_side(dino)
     crops = [
         stretch_boxes(found.image, found.boxes[own].round(), side) for found, own in zip(images, rows, strict=True)
     ]
@@ -39,7 +43,8 @@ def read_proposals(dino: Dino, images: Sequence[Proposals], count: int) -> list[
 
 def read_examples(dino: Dino, crops: Sequence[Tensor]) -> Tensor:
     """(len(crops), EXAMPLE_TOKENS, D). Each view is averaged with its mirror image."""
-    upright = torch.stack([_square(dino, crop) for crop in crops])
+    side = crop_side(dino)
+    upright = torch.stack([stretch(crop, side, side) for crop in crops])
     turned = torch.stack([upright.rot90(turns, (2, 3)) for turns in range(ROTATIONS)], 1).flatten(0, 1)
     views, mirrored = dino.tokens(torch.cat([turned, turned.flip(-1)]), together=ROTATIONS).unflatten(
         0, (2, -1, ROTATIONS)
@@ -100,11 +105,6 @@ def _centre(products: Tensor, theirs: Tensor, ours: Tensor) -> Tensor:
     offsets = [vectors @ mean - mean @ mean / 2 for vectors in (theirs[:, :, None, None], ours)]
     lengths = [(1 - 2 * offset).clamp(min=1e-3).sqrt() for offset in offsets]
     return products.sub_(offsets[0]).sub_(offsets[1]).div_(lengths[0]).div_(lengths[1])
-
-
-def _square(dino: Dino, crop: Tensor) -> Tensor:
-    side = GRID * dino.config["patch_size"]
-    return stretch(crop, side, side)
 
 
 def _mirrored(patches: Tensor) -> Tensor:
