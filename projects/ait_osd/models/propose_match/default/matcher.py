@@ -106,11 +106,11 @@ class LearnedMatcher(nn.Module):
         load_weights(self, read_weights(source), source)
 
     def migrate_weights(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
-        """Release 0.1 had the basic features alone, and smaller hidden layers. Zeros for the rest change no score."""
+        """Release 0.1 had the basic features alone, and smaller hidden layers. Growing them changes no score."""
         if "screen.0.weight" not in weights or weights["screen.0.weight"].shape[1:] != (NUM_BASIC_FEATURES,):
             return weights
         shapes = {key: value.shape for key, value in self.named_parameters() if key.startswith(_GROWN)}
-        return weights | {key: _padded(weights[key], shape) for key, shape in shapes.items() if key in weights}
+        return weights | {key: _grown(weights[key], shape) for key, shape in shapes.items() if key in weights}
 
     def unpack(self, examples: Sequence[Tensor] | Tensor) -> Examples:
         rows = (
@@ -249,9 +249,10 @@ def _inserted(features: Tensor, position: int, feature: Tensor) -> Tensor:
     return torch.cat([features[..., :position], feature[..., None], features[..., position:]], -1)
 
 
-def _padded(values: Tensor, shape: torch.Size) -> Tensor:
-    gaps = (wanted - size for wanted, size in zip(shape[::-1], values.shape[::-1], strict=False))
-    return nn.functional.pad(values, [side for gap in gaps for side in (0, max(gap, 0))])
+def _grown(values: Tensor, shape: torch.Size) -> Tensor:
+    """A layer's new inputs have no weight. Its new units copy the others, so that training can put them to use."""
+    values = values[torch.arange(shape[0]) % len(values)]
+    return nn.functional.pad(values, (0, shape[-1] - values.shape[-1]))
 
 
 def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
