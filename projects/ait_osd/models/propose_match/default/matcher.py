@@ -126,8 +126,7 @@ class LearnedMatcher(nn.Module):
         With `max_length`, the shortlists are padded or cut to that length.
         """
         coarse_logits = self.screen(features)[..., 0]
-        least = min(self.shortlist, features.shape[1])
-        lengths = (coarse_logits.sigmoid() > self.plausible).sum(1).clamp(min=least)
+        lengths = self.shortlist_lengths(coarse_logits)
         first, shortlist = coarse_logits.detach().topk(max_length or int(lengths.max()))
         listed = torch.arange(first.shape[1], device=first.device) < lengths[:, None]
 
@@ -140,6 +139,10 @@ class LearnedMatcher(nn.Module):
         for layer, bias in zip(self.layers, biases.chunk(len(self.layers), 1), strict=True):
             tokens = layer(tokens, bias)
         return MatcherOutput(coarse_logits, shortlist, listed, first + self.judge(tokens)[..., 0], relations[..., 0])
+
+    def shortlist_lengths(self, coarse_logits: Tensor) -> Tensor:
+        least = min(self.shortlist, coarse_logits.shape[1])
+        return (coarse_logits.sigmoid() > self.plausible).sum(1).clamp(min=least)
 
     def replay(
         self, proposals: Proposals, embeddings: Tensor, examples: Examples, counts: Sequence[int]

@@ -17,9 +17,10 @@ from .learning.classifier import NMS_IOU, Classifier, Prior
 from .learning.negatives import share_kept
 
 if TYPE_CHECKING:
-    from .matcher import LearnedMatcher
+    from .matcher import LearnedMatcher, MatcherOutput
 
 _QUERIES_AT_ONCE = 32
+_LIKE_LENGTHS = 64
 _RANKING = 0.05  # the share of its score that a match keeps above the threshold, when only earlier examples accept it
 
 
@@ -54,11 +55,21 @@ class Scorer:
         for start in range(0, len(queries), _QUERIES_AT_ONCE):
             asked = queries[start : start + _QUERIES_AT_ONCE]
             joined, counts = Examples(*map(torch.cat, zip(*asked, strict=True))), [len(one.scene) for one in asked]
-            output = self._matcher.replay(self._proposals, self._embeddings, joined, counts)
-            output = output or self._matcher(self._features.pair_features(joined, counts), self._features.relations_in)
-            scores = output.logits.sigmoid()
-            priors = map(Prior, output.coarse_logits, output.spread(scores))
-            yield from zip(output.spread(scores * self._matcher.nms(output)), priors, strict=True)
+            for output in self._outputs(joined, counts):
+                scores = output.logits.sigmoid()
+                priors = map(Prior, output.coarse_logits, output.spread(scores))
+                yield from zip(output.spread(scores * self._matcher.nms(output)), priors, strict=True)
+
+    def _outputs(self, examples: Examples, counts: Sequence[int]) -> list["MatcherOutput"]:
+        """A batch costs the square of its longest shortlist for each query. So a CPU takes like lengths together."""
+        matcher = self._matcher
+        if output := matcher.replay(self._proposals, self._embeddings, examples, counts):
+            return [output]
+        features, sizes = self._features.pair_features(examples, counts), [len(counts)]
+        if features.is_cpu and len(counts) > 1:
+            lengths = matcher.shortlist_lengths(matcher.screen(features)[..., 0])
+            sizes = (lengths // _LIKE_LENGTHS).unique_consecutive(return_counts=True)[1].tolist()
+        return [matcher(batch, self._features.relations_in) for batch in features.split(sizes)]
 
     def _stages(self, query: Query) -> list[Examples]:
         """The sets of examples to ask with: the first, the first two and so on, without the odd ones, and then all."""
