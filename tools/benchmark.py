@@ -28,7 +28,8 @@ class Cost(NamedTuple):
 
 def cases(images: int, scale: float) -> Iterator[tuple[str, Callable[[], Cost]]]:
     yield "transformers' OWL-ViT, Python, a pair", partial(probe, "transformers_call")
-    yield "default, Python, an image with 20 names", partial(probe, "python_call", "default", names=20)
+    yield "default, Python, an image without int8", partial(probe, "without_int8")
+    yield "default, Python, an image with 100 names", partial(probe, "python_call", "default", names=100)
     yield "default, Python, an image with masks", partial(probe, "python_call", "default", masks=True)
     yield "default, Python, a cached image", partial(probe, "python_call", "default", cached=True)
     yield "default, Python, 12 cached megapixels", partial(probe, "python_call", "default", "large.jpg", cached=True)

@@ -1,10 +1,12 @@
 """Each function times one interface, and returns the seconds for one unit of its work."""
 
+import os
 import shutil
 import subprocess
 import sys
 from collections.abc import Callable
-from itertools import count
+from dataclasses import replace
+from itertools import count, cycle
 from pathlib import Path
 from statistics import median
 from tempfile import mkdtemp
@@ -36,6 +38,7 @@ GPU = torch.cuda.is_available()
 _DEVICE = "cuda" if GPU else "cpu"
 _WARM_UP, _REPEATS = (10, 50) if GPU else (1, 3)
 _LEAST_SECONDS = 8
+_DISTINCT_EXAMPLES = 8  # further names repeat them, which costs a search no less
 
 
 def python_call(
@@ -44,8 +47,14 @@ def python_call(
     finder = OneShotInferencer(model, cache=False)
     if cached:
         finder.cache = FeatureCache(mkdtemp(dir="."))
-    queries = [finder.encode(read_image("query.jpg")[:, i:], name=str(i)) for i in range(names)]
+    examples = [finder.encode(read_image("query.jpg")[:, i:]) for i in range(min(names, _DISTINCT_EXAMPLES))]
+    queries = [replace(query, name=str(i)) for i, query in zip(range(names), cycle(examples))]
     return _median_time(lambda: finder.detect(image, queries, masks=masks))
+
+
+def without_int8() -> float:
+    os.environ["AIT_OSD_INT8"] = "0"
+    return python_call("default")
 
 
 def new_example(boxed: bool) -> float:

@@ -35,7 +35,7 @@ def _open(path: Path, convert: Callable[[], bytes]) -> Session:
             if session := _read(path):
                 return session
             logging.getLogger("ait_osd").warning(
-                f"Converting {path.stem.partition('-')[0]} to int8. This happens once."
+                f"Converting {path.stem.partition('-')[0]} to int8. This happens once, and may take a minute."
             )
             graph = convert()
             with atomic(path) as partial:
