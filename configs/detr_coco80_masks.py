@@ -1,4 +1,4 @@
-# The shipped mask head: for all 80 classes, and told where each box is. It learns in minutes on a GPU.
+# A mask head for all 80 classes, which is told where each box is. It needs a GPU.
 _base_ = ["detr_coco21_masks_quick.py", "_base_/datasets/coco_classes.py"]
 
 _iterations = 1500

@@ -1,4 +1,4 @@
-# The shipped embedder. Its rate is low, so that it keeps what DINOv2 knows of the held-out classes.
+# A projection on a frozen DINOv2. Its rate is low, so as to keep what DINOv2 knows of the held-out classes.
 _base_ = ["siamese_coco21_mining.py", "_base_/models/siamese_dino.py"]
 
 _iterations = 150
