@@ -7,7 +7,7 @@ model = dict(
     proposer=dict(type="OwlProposer", source="google/owlvit-base-patch32"),
     embedder=dict(type="OwlDinoEmbedder", source="facebook/dinov2-small"),
     matcher=dict(type="LearnedMatcher", weights="shipped", threshold=0.6),
-    mask_head=dict(type="SamMaskHead", source="facebook/sam2.1-hiera-tiny"),
+    mask_head=dict(type="SamMaskHead", source="facebook/sam2.1-hiera-tiny", size=896),
 )
 
 train_dataloader = dict(
