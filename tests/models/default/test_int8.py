@@ -53,8 +53,7 @@ def test_dino_agrees_with_transformers_in_any_shape_whatever_else_is_in_the_batc
     exact, fast = Dino(DINO, reduced_precision=False), Dino(DINO)
     expected = exact.load("sdpa")(exact.normalise(images)).last_hidden_state
     torch.testing.assert_close(exact.tokens(images), expected, atol=2e-3, rtol=0)
-    for together in (1, 2):
-        assert torch.cosine_similarity(fast.tokens(images, together), expected, -1).mean() > 0.99
+    assert torch.cosine_similarity(fast.tokens(images), expected, -1).mean() > 0.99
     assert fast.tokens(images)[:1].equal(fast.tokens(images[:1]))
 
 

@@ -85,10 +85,10 @@ class Pretrained(nn.Module):
         """From uint8 images on the network's device. It is traced, so it must not branch on their values."""
         raise NotImplementedError
 
-    def run(self, images: Tensor, together: int = 1) -> tuple[Tensor, ...]:
-        """`compute`. In int8, each run of `together` images shares its rounding, which is faster for small ones."""
+    def run(self, images: Tensor) -> tuple[Tensor, ...]:
+        """`compute`, in ONNX Runtime, as a CUDA graph, or as it is."""
         if self.is_int8:
-            return tuple(map(torch.cat, zip(*map(self._int8_graph(), images.split(together)), strict=True)))
+            return self._int8_graph()(images)
         return self._graphs(self.compute, images.to(self.mean.device))
 
     def for_export(self, in_int8: bool) -> "Pretrained":

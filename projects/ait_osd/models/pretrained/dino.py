@@ -30,9 +30,9 @@ class Dino(Pretrained):
         """From (N, 3, H, W) uint8 to (N, rows, columns, D)."""
         return self.tokens(images)[:, 1:].unflatten(1, (images.shape[2] // self.config["patch_size"], -1))
 
-    def tokens(self, images: Tensor, together: int = 1) -> Tensor:
+    def tokens(self, images: Tensor) -> Tensor:
         """(N, 1 + patches, D): the class token, and the patches row by row."""
-        return self.run(images, together)[0]
+        return self.run(images)[0]
 
     def feature_grids(self, images: Sequence[Tensor], cells: int) -> list[Tensor]:
         """(rows, columns, D) for each image, in about `cells` square cells. Those of one shape are read together."""

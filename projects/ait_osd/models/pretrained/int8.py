@@ -1,9 +1,9 @@
 """A transformer's layers as ONNX Runtime's int8 and fused operators. They can be exported, but not run in PyTorch.
 
-Weights have a scale for each output channel. Activations get one for the whole tensor as the graph runs, so nothing is
-calibrated. A few channels are up to 100 times as large as the rest, and would leave those only two or three bits. So
-inputs and weights are first turned by a Hadamard matrix, which spreads such outliers and keeps the product (QuaRot,
-Ashkboos et al., 2024).
+Weights have a scale for each output channel. Activations get one for each token as the graph runs, so nothing is
+calibrated, and no image affects another. A few channels are up to 100 times as large as the rest, and would leave those
+only two or three bits. So inputs and weights are first turned by a Hadamard matrix, which spreads such outliers and
+keeps the product (QuaRot, Ashkboos et al., 2024).
 """
 
 from functools import cache
@@ -12,8 +12,10 @@ from math import gcd
 import torch
 from torch import Tensor, nn
 
-_BLOCK = 32  # channels that are turned together
+_BLOCK = 16  # channels that are turned together
 _LARGEST_WEIGHT = 64  # without VNNI, x86 adds pairs of products in 16 bits, which larger weights would overflow
+_LARGEST_INPUT = 127
+_ONE, _ZERO_POINT = torch.tensor(1.0), torch.tensor(128, dtype=torch.uint8)
 
 
 def quantise(network: nn.Module) -> None:
@@ -36,19 +38,19 @@ class Int8Linear(nn.Module):
         return (values.reshape(-1, len(self.rotation)) @ self.rotation).view(values.shape)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        levels, step, zero = torch.onnx.ops.symbolic_multi_out(
-            "::DynamicQuantizeLinear",
-            [self.rotate(inputs)],
-            dtypes=[torch.uint8, torch.float32, torch.uint8],
-            shapes=[inputs.shape, [], []],
+        tokens = self.rotate(inputs)
+        steps = tokens.amax(-1, keepdim=True).maximum(-tokens.amin(-1, keepdim=True)).clamp(min=1e-12) / _LARGEST_INPUT
+        levels = torch.onnx.ops.symbolic(
+            "::QuantizeLinear", [tokens / steps, _ONE, _ZERO_POINT], dtype=torch.uint8, shape=inputs.shape
         )
-        return torch.onnx.ops.symbolic(
+        products = torch.onnx.ops.symbolic(
             "com.microsoft::MatMulIntegerToFloat",
-            [levels, self.weight, step, self.scales, zero, None, self.bias],
+            [levels, self.weight, _ONE, self.scales, _ZERO_POINT],
             dtype=torch.float32,
             shape=[*inputs.shape[:-1], len(self.scales)],
             version=1,
         )
+        return products * steps + self.bias
 
 
 def attention(query: Tensor, key: Tensor, value: Tensor, scaling: float) -> Tensor:

@@ -36,7 +36,7 @@ def read_proposals(dino: Dino, images: Sequence[Proposals], count: int) -> list[
     crops = [
         stretch_boxes(found.image, found.boxes[own].round(), side) for found, own in zip(images, rows, strict=True)
     ]
-    tokens = dino.tokens(torch.cat(crops), together=len(rows[0]))
+    tokens = dino.tokens(torch.cat(crops))
     tokens = (127 * normalize(tokens, p=torch.inf, dim=-1)).round().to(torch.int8)
     return list(map(Crops, rows, tokens.split(list(map(len, rows)))))
 
@@ -46,9 +46,7 @@ def read_examples(dino: Dino, crops: Sequence[Tensor]) -> Tensor:
     side = crop_side(dino)
     upright = torch.stack([stretch(crop, side, side) for crop in crops])
     turned = torch.stack([upright.rot90(turns, (2, 3)) for turns in range(ROTATIONS)], 1).flatten(0, 1)
-    views, mirrored = dino.tokens(torch.cat([turned, turned.flip(-1)]), together=ROTATIONS).unflatten(
-        0, (2, -1, ROTATIONS)
-    )
+    views, mirrored = dino.tokens(torch.cat([turned, turned.flip(-1)])).unflatten(0, (2, -1, ROTATIONS))
     patches = views[:, 0, 1:] + _mirrored(mirrored[:, 0, 1:])
     return normalize(torch.cat([views[:, :, 0] + mirrored[:, :, 0], patches], 1), dim=-1)
 
