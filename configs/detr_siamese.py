@@ -1,4 +1,4 @@
-# DETR proposes, a Siamese ResNet-50 matches. As it stands it gives boxes from hub weights alone.
+# DETR proposes, a Siamese ResNet-50 matches. As it stands it needs hub weights alone, and SAM gives its masks.
 # "Unseen" here means unseen by the embedder. No COCO class is unseen to the hub's DETR.
 _base_ = [
     "_base_/models/detr_r50.py",
@@ -13,6 +13,7 @@ model = dict(
     proposer=dict(_base_.detr, classes=_base_.coco_classes),  # cut down to the paper's 21, it proposes little else
     embedder=_base_.siamese,
     matcher=dict(type="CosineMatcher", min_cosine=0.7, min_objectness=0.5),
+    fallback_mask_head=dict(type="SamMaskHead", source="facebook/sam2.1-hiera-tiny"),
 )
 
 test_dataloader = dict(dataset=dict(split=dict(seen=_base_.detr.classes), absent_classes="all", wrong_query=True))

@@ -95,7 +95,14 @@ def test_the_triplet_loss(margin, mining):
     assert ours.item() == pytest.approx(np.mean(losses), abs=1e-6)
 
 
-def test_masks_without_a_trained_head_are_an_error(finder, tmp_path):
+def test_hub_weights_alone_give_masks(finder):
+    found = finder.detect(PHOTO, finder.encode(thing("cat")), masks=True, max_detections=1)
+    assert found.masks[0, :, :451].mean() > 0.5
+    assert found.masks[0, :, 460:].mean() < 0.01
+
+
+def test_masks_without_a_trained_head_are_an_error(tmp_path):
+    finder = OneShotInferencer(config(tmp_path, "fallback_mask_head=None"))
     with pytest.raises(InputError, match="no mask head"):
         finder.detect(PHOTO, finder.encode(thing("cat")), masks=True)
     untrained = OneShotInferencer(config(tmp_path, "proposer=dict(mask_head=dict(type='DETRMaskHead'))"))

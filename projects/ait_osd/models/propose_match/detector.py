@@ -37,15 +37,24 @@ class Target:
 class ProposeAndMatch(BaseModel, OneShotDetector):
     """Joins parts that are trained apart. Each is a module, a config, or the path of a checkpoint.
 
-    Without a `mask_head`, the proposer's own is used, if it has one.
+    Without a `mask_head`, the proposer's own is used, and if it has none, `fallback_mask_head`.
     """
 
-    def __init__(self, proposer: Part, embedder: Part, matcher: Part, mask_head: Part | None = None) -> None:
+    def __init__(
+        self,
+        proposer: Part,
+        embedder: Part,
+        matcher: Part,
+        mask_head: Part | None = None,
+        fallback_mask_head: Part | None = None,
+    ) -> None:
         super().__init__(BaseDataPreprocessor())  # by name, it would import all of MMDetection's models
         self.encoder_config, self._untrained = str([proposer, embedder]), list[Any]()
         self.proposer: Proposer = self._build(proposer, Proposer)
         self.embedder: Any = self._build(embedder, Embedder)
         self.matcher: Matcher = self._build(matcher, Matcher)
+        if not mask_head and not getattr(self.proposer, "mask_head", None):
+            mask_head = fallback_mask_head
         self.mask_head: MaskHead | None = self._build(mask_head, MaskHead) if mask_head else None
         self.calibrated = getattr(self.matcher, "calibrated", False)
         self.masks_fit_better = self._is_promptable
