@@ -1,5 +1,5 @@
 #!/usr/bin/env python
-"""What the feature cache saves: the CPU seconds and peak memory of `ait-osd detect` on new photos and on cached ones.
+"""What the feature cache saves: the time and peak memory of `ait-osd detect` on new photos and on cached ones.
 
 Every run has an example that the cache has not seen, so all have the same start, which a run on one photo measures.
 """
@@ -26,7 +26,8 @@ def measure(photos: Sequence[Path], query: Path, images: int, options: Sequence[
     options = [*options, "--cache", mkdtemp(dir=".")]
     first, *others = photos
     start = _search([first], query, options)
-    print(f"| Photos | CPU seconds | For each, in ms | Peak GB |\n|---|---:|---:|---:|\n{_row('1 new', start, '')}")
+    print("| Photos | CPU seconds | For each, in ms | Elapsed seconds | Peak GB |\n|---|---:|---:|---:|---:|")
+    print(_row("1 new", start, ""))
     for state, number in (("new", len(others)), ("cached", _FEW_CACHED), ("cached", images)):
         cost = _search(list(islice(cycle(others), number)), query, options)
         each = 1000 * (cost.cpu_seconds - start.cpu_seconds) / (number - 1)
@@ -48,7 +49,7 @@ def _search(photos: Sequence[Path], query: Path, options: Sequence[str]) -> Cost
 
 
 def _row(name: str, cost: Cost, each: str) -> str:
-    return f"| {name} | {cost.cpu_seconds:.1f} | {each} | {cost.gigabytes:.2f} |"
+    return f"| {name} | {cost.cpu_seconds:.1f} | {each} | {cost.seconds:.1f} | {cost.gigabytes:.2f} |"
 
 
 if __name__ == "__main__":
