@@ -1,4 +1,4 @@
-# The method and the commands are in docs/ait.md. No weights are published.
+# The methods and the commands are in each collection's README. Only the embedder's weights ship with the package.
 Collections:
 - Name: AIT
   Metadata:
@@ -12,6 +12,13 @@ Collections:
   Paper:
     Title: Adaptive Image Transformer for One-Shot Object Detection
   README: docs/ait.md
+- Name: DETR + Siamese
+  Metadata:
+    Training Data: Subsets of COCO train2017 and PASCAL VOC 2007
+    Training Resources: 1 CPU core
+  Paper:
+    Title: One-shot Object Detection and Segmentation Mask using Attention Localization
+  README: docs/detr_siamese.md
 Models:
 - Name: coae_voc07_tiny_seed0
   In Collection: AIT
@@ -118,3 +125,17 @@ Models:
       wrong_query/seen_mAP: 28.9
       wrong_query/unseen_mAP: 45.3
       all_images/unseen_mAP: 38.1
+- Name: siamese_coco21_dino_voc
+  In Collection: DETR + Siamese
+  Config: configs/siamese_coco21_dino_voc.py
+  Metadata:
+    Iterations: 40
+    Batch Size: 32
+  Results:
+  - Task: Pair Classification
+    Dataset: COCO val2017, 336 images
+    Metrics:
+      seen_accuracy: 90.7
+      unseen_accuracy: 81.5
+      seen_auc: 97.0
+      unseen_auc: 90.2

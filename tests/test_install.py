@@ -40,6 +40,7 @@ def test_an_installed_copy_detects_with_a_config_that_inherits_from_ours(origin,
     for ours, theirs in ((ROOT / "configs", site / "ait_osd/configs"), (ROOT / "projects/ait_osd", site / "ait_osd")):
         assert all((theirs / file.relative_to(ours)).exists() for file in ours.rglob("*.py"))
     assert (site / "ait_osd/models/propose_match/default/matcher.safetensors").is_file()
+    assert (site / "ait_osd/models/weights/siamese_coco21_dino_voc.safetensors").is_file()
     page = [{file.name for file in (root / "ait_osd/web/static").iterdir()} for root in (ROOT / "projects", site)]
     assert page[0] == page[1]
     (site / "ait_osd/configs/only_here.py").write_text((ROOT / "tests/toy_config.py").read_text())

@@ -44,6 +44,16 @@ def test_hub_weights_alone_find_the_class_that_is_asked_for(finder):
     assert len(finder.detect(PHOTO, finder.encode(data.brick()))) == 0
 
 
+def test_the_shipped_embedder_finds_the_class_that_is_asked_for(tmp_path):
+    (tmp_path / "mine.py").write_text(f"_base_ = 'ait_osd::detr_siamese_dino.py'\nmodel = dict({SMALL})")
+    finder = OneShotInferencer(tmp_path / "mine.py")
+    assert not torch.equal(finder.model.embedder.projection.weight, torch.eye(384))
+    found = finder.detect(PHOTO, finder.encode(thing("cat")))
+    assert len(found)
+    assert (found.boxes[:, [0, 2]].mean(1) < 451).all()
+    assert len(finder.detect(PHOTO, finder.encode(data.brick()))) == 0
+
+
 def test_a_further_query_costs_one_embedding(finder):
     model, batches = finder.model, []
     with torch.no_grad():
