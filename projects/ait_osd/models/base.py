@@ -50,7 +50,7 @@ class OneShotDetector(ABC):
 
     @property
     def usual_threshold(self) -> float | None:
-        """The lowest score that `match` accepts, if the score alone decides that."""
+        """A score from which `match` always accepts, if there is one."""
         return None
 
     def encoder_identity(self) -> str | None:

@@ -45,12 +45,12 @@ def test_the_graphs_agree_with_python_for_any_query(tmp_path, monkeypatch):
     window, proposals = example["run"]("encoder", image=photo), example["run"]("encoder", image=scene)["boxes"]
     for box in proposals[[200, 400]].round():
         query = example["encode"](scene, box)
-        expected = finder.detect(photo, finder.encode(scene, box), threshold=1e-9, tile=0)
+        expected = finder.detect(photo, asked := finder.encode(scene, box), threshold=1e-9, tile=0)
         scores = example["run"]("matcher", query=query, **window)["scores"]
         best = np.argsort(-scores)[:3]
         assert window["boxes"][best] == pytest.approx(expected.boxes[:3], abs=1)
         assert scores[best] == pytest.approx(expected.scores[:3], rel=0.1)
-        assert len(example["detect"](photo, query)[0]) == (expected.scores >= 0.6).sum()
+        assert len(example["detect"](photo, query)[0]) == len(finder.detect(photo, asked, tile=0))
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from torch import Tensor
 from ait_osd.errors import InputError
 from ait_osd.models.utils import stretch_boxes
 from ait_osd.models.utils.onnx import Session, to_onnx
+from .decision import window_threshold
 from .embedder import OwlDinoEmbedder
 from .examples import example_from_nearest
 from .matcher import LearnedMatcher
@@ -62,4 +63,4 @@ def _match(
     inputs = boxes, embeddings, crop_rows, crop_tokens, *matcher.unpack(query[None])
     output = matcher.from_tensors(*inputs, counts=[1], max_length=len(boxes))
     scores = suppressed(boxes, output.spread(output.logits.sigmoid())[0], matcher.same_object_iou)
-    return scores, scores >= matcher.threshold
+    return scores, scores >= window_threshold(scores, matcher.threshold)

@@ -61,7 +61,7 @@ class LearnedMatcher(nn.Module):
 
     Args:
         weights: "shipped", a safetensors file, or None to train from the start.
-        threshold: The lowest score that is a match.
+        threshold: A score that is always a match. In a crowd, lower ones are too.
         shortlist: The fewest proposals that go on, whatever their scores. There is no upper limit.
         same_object_iou: Of two proposals that overlap by more, only the better is kept.
     """
@@ -198,8 +198,7 @@ class LearnedMatcher(nn.Module):
         if not len(embeddings):
             return [(proposals.objectness, proposals.objectness.bool())] * len(queries)
         with full_precision(embeddings):
-            answers = Scorer(self, proposals, embeddings)(queries)
-            return [(scores, scores >= self.threshold, boxes) for scores, boxes in answers]
+            return list(Scorer(self, proposals, embeddings)(queries))
 
     def learn(self, query: Query, folds: Sequence[int], windows: Sequence[LabelledWindow]) -> Query:
         if not self._reads(query.positives[0]):

@@ -10,6 +10,7 @@ from torchvision.ops import nms
 
 from ait_osd.models.propose_match.parts import Proposals
 from ait_osd.structures.query import Query
+from .decision import window_threshold
 from .doubts import is_unlike
 from .examples import Examples
 from .features import MAX_COUNT, ProposalFeatures, RegionFeatures
@@ -33,8 +34,8 @@ class Scorer:
         proposals = self._proposals
         return ProposalFeatures(proposals.relative_boxes, self._embeddings, self._matcher.vocabulary, proposals.crops)
 
-    def __call__(self, queries: Sequence[Query]) -> Iterator[tuple[Tensor, Tensor]]:
-        """For each query, the proposals' scores and their boxes in pixels."""
+    def __call__(self, queries: Sequence[Query]) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+        """For each query, the proposals' scores, whether each is a match, and their boxes in pixels."""
         stages = list(map(self._stages, queries))
         answers = self.answers([examples for each in stages for examples in each])
         for query, own in zip(queries, stages, strict=True):
@@ -42,13 +43,14 @@ class Scorer:
             boxes = self._proposals.boxes
             if query.learnt:
                 scores, boxes = self._learnt(query, prior)
-            elif earlier:
-                scores = self._keeping(torch.stack([values for values, _ in earlier]).amax(0), scores, prior)
+            threshold = window_threshold(scores, self._matcher.threshold)
+            if earlier:
+                scores = self._keeping([values for values, _ in earlier], scores, threshold, prior)
             if query.negatives:
                 examples = _descriptors(query.positives + query.negatives, self._embeddings)
                 affinities = self._matcher.affinity(self._features.affinity_features(examples))[..., 0]
                 scores = scores * share_kept(query, examples, self._embeddings, affinities)
-            yield scores, boxes
+            yield scores, scores >= threshold, boxes
 
     def answers(self, queries: Sequence[Examples]) -> Iterator[tuple[Tensor, Prior]]:
         """For each set of examples, the matcher's scores after NMS, and what it says before."""
@@ -79,10 +81,10 @@ class Scorer:
         usual = (~is_unlike(RegionFeatures(examples.descriptors, self._matcher.vocabulary))).nonzero()[:, 0]
         return [*(examples.take(usual[:count]) for count in range(1, min(len(usual) + 1, total, MAX_COUNT))), examples]
 
-    def _keeping(self, earlier: Tensor, scores: Tensor, prior: Prior) -> Tensor:
+    def _keeping(self, earlier: list[Tensor], scores: Tensor, threshold: Tensor, prior: Prior) -> Tensor:
         """More examples make the matcher stricter. What fewer accepted stays accepted, but ranks after the rest."""
-        threshold = self._matcher.threshold
-        floor = (earlier >= threshold) * (threshold + _RANKING * prior.scores)
+        was_accepted = torch.stack([each >= window_threshold(each, self._matcher.threshold) for each in earlier]).any(0)
+        floor = was_accepted * (threshold + _RANKING * prior.scores)
         return suppressed(self._proposals.relative_boxes, scores.maximum(floor), self._matcher.same_object_iou)
 
     def _learnt(self, query: Query, prior: Prior) -> tuple[Tensor, Tensor]:

@@ -16,6 +16,7 @@ from .cutouts import Cutouts
 from .synthetic import SyntheticImage, cut, log_uniform, rotated
 
 _IMAGES_PER_GROUP = 3
+_ONE_CLASS = 0.7  # the share of families whose variants count as one thing, as coins with different faces do
 
 
 @DATASETS.register_module()
@@ -32,17 +33,19 @@ class LookAlikes(Collages):
 
     def draw(self, group: str, rng: random.Random) -> Iterator[SyntheticImage]:
         usual_size, spin, variety = log_uniform(rng, 22, 130), rng.choice([0, 3, 10, 1000]), rng.random()
-        sprites, numbers = [], []
-        for _ in range(rng.randint(1, 3)):
+        sprites, numbers, names = [], [], []
+        for family in range(rng.randint(1, 3)):
             body, size = self._body(rng), usual_size * log_uniform(rng, 0.7, 1.5)
-            for _ in range(rng.randint(1, 4)):
+            is_one_class = random.Random(f"{group}.{family}").random() < _ONE_CLASS
+            for variant in range(rng.randint(1, 4)):
+                names.append(f"look-alike {group}.{family}.{0 if is_one_class else variant}")
                 sprites.append((self._variant(body, rng), size * log_uniform(rng, 0.9, 1.15)))
                 numbers.append(round(log_uniform(rng, 1, max(min(50, 4e4 / size**2), 2))))
         kinds = [partial(_instance, sprite, size, spin, variety) for sprite, size in sprites]
         background = self.background(rng) if rng.random() < 0.6 else ImageOps.fit(self.photo(rng), (640, 480))
         for _ in range(_IMAGES_PER_GROUP):
             picture, objects = scatter(background, kinds, numbers, rng)
-            yield SyntheticImage(picture, [(f"look-alike {group}.{kind}", box) for kind, box in objects])
+            yield SyntheticImage(picture, [(names[kind], box) for kind, box in objects])
 
     def _body(self, rng: random.Random) -> Image.Image:
         if rng.random() < 0.5:
