@@ -6,7 +6,7 @@ from ait_osd.models.propose_match.default.decision import window_threshold
 
 @pytest.mark.parametrize(
     ("scores", "accepted"),
-    [([0.45, 0.3, 0.05, 0], 0), ([0.09] * 50, 0), ([0.9, 0.3, 0], 1), ([0.3] * 20 + [0.15, 0], 20), ([1, 1, 0.5], 3)],
+    [([0.45, 0.3, 0.05, 0], 0), ([0.2] * 50, 0), ([0.9, 0.3, 0], 1), ([0.3] * 20 + [0.15, 0], 20), ([1, 1, 0.5], 3)],
     ids=["probably nothing", "noise", "one sure object", "a doubtful crowd", "never above the highest"],
 )
 def test_doubtful_objects_are_matches_only_in_numbers(scores, accepted):

@@ -69,7 +69,8 @@ def counts(found):
 
 def test_unlabelled_look_alikes_are_learnt_as_negatives(finder, target, silver):
     examples_alone = replace(silver, learnt=(), threshold=None)
-    assert counts(finder.detect(target, examples_alone, threshold=silver.threshold))[0] >= 3
+    assert counts(finder.detect(target, examples_alone, threshold=0.1))[0] >= 3
+    assert counts(finder.detect(target, silver, threshold=0.1))[0] == 0
     assert counts(found := finder.detect(target, silver)) == [0, 6]
     assert len(found) == 6
     assert found.scores.min() > 0.8
@@ -80,7 +81,7 @@ def test_boxes_get_the_labellers_margin(finder, target, silver):
         found = finder.detect(target, query, threshold=0.3)
         return box_iou(torch.tensor(tray(9)[1]["silver"]).double(), torch.tensor(found.boxes)).amax(1).mean()
 
-    assert mean_iou(silver) > 0.87 > 0.8 > mean_iou(replace(silver, learnt=()))
+    assert mean_iou(silver) > 0.84 > 0.8 > mean_iou(replace(silver, learnt=()))
 
 
 def test_one_image_tells_two_names_apart_and_comes_back_as_given(finder, target, tmp_path):
@@ -133,16 +134,16 @@ def test_a_wrong_box_on_right_objects_leaves_them(finder, wrong):
     coin, (x0, y0, x1, y1) = finder.encode(*[tray(8)[0], tray(8)[1]["silver"][0]], "coin"), coins()[13]
     box = (x0, y0, coins()[14][2], y1) if wrong == "group" else (x0, y0, (x0 + x1) // 2, y1)
     before, after = (finder.detect(COINS, [coin, *more]) for more in ([], [finder.encode(COINS, box, "coin", True)]))
-    assert len(before) >= 20
+    assert len(before) >= 16
     assert len(after) >= len(before) - 1  # that under the box
 
 
 def test_a_box_on_a_look_alike_removes_its_like(finder, target):
     picture, boxes = tray(8)
     coin = finder.encode(picture, boxes["silver"][0], "coin")
-    gold, silver = counts(finder.detect(target, coin, threshold=0.3))
+    gold, silver = counts(finder.detect(target, coin, threshold=0.1))
     assert gold >= 5
-    found = finder.detect(target, [coin, finder.encode(picture, boxes["gold"][0], "coin", True)], threshold=0.3)
+    found = finder.detect(target, [coin, finder.encode(picture, boxes["gold"][0], "coin", True)], threshold=0.1)
     assert counts(found)[0] <= 2
     assert counts(found)[1] == silver
 

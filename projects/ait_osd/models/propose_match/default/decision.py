@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 _NOISE = 0.1  # lower scores do not count towards the expected number of objects
+_LEAST_BEST = 0.25  # without such a score, the example is like nothing here
 
 
 def window_threshold(scores: Tensor, highest: float) -> Tensor:
@@ -15,4 +16,4 @@ def window_threshold(scores: Tensor, highest: float) -> Tensor:
     ranked = (scores * (scores > _NOISE)).sort(descending=True).values
     objects, reported = ranked.sum(), torch.arange(1, len(ranked) + 1, device=scores.device)
     half_f1 = (ranked.cumsum(0) / (reported + objects)).amax()
-    return torch.where(objects >= 1, half_f1.clamp(max=highest), highest)
+    return torch.where((objects >= 1) & (ranked[0] >= _LEAST_BEST), half_f1.clamp(max=highest), highest)
