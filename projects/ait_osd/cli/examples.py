@@ -79,7 +79,7 @@ class Examples:
         self.files = [example.path for example in self._positives + self._negatives]
         self.files += [*args.examples, *(file.path for labels in self._labels for file in labels.files)]
 
-    def encode(self, finder: "OneShotInferencer", tile: int | None) -> list["Query"]:
+    def encode(self, finder: OneShotInferencer, tile: int | None) -> list[Query]:
         queries = finder.learn(self._labels, tile)
         for example in self._positives:
             if example.is_saved:
@@ -96,7 +96,7 @@ class Examples:
 
 
 def check_examples(
-    positives: Sequence[ExampleArgument], negatives: Sequence[ExampleArgument], labelled: Sequence["Labels"] = ()
+    positives: Sequence[ExampleArgument], negatives: Sequence[ExampleArgument], labelled: Sequence[Labels] = ()
 ) -> dict[str, list[Origin]]:
     """Raise for all that is wrong with the examples, without loading a model. Returns each name's origins."""
     from ait_osd.io.saved_queries import saved_origins
@@ -127,7 +127,7 @@ def check_examples(
     return origins
 
 
-def checked_labels(path: Path, folders: Sequence[Path]) -> "Labels":
+def checked_labels(path: Path, folders: Sequence[Path]) -> Labels:
     """Its images are decoded too, so that a damaged one stops the call now."""
     from ait_osd.io.images.pil import read_preview
     from ait_osd.io.labels.readers.any_format import read_labels

@@ -24,7 +24,7 @@ def add_model_options(parser: ArgumentParser) -> None:
     add("--no-cache", action="store_true", help="neither use nor keep encoded images on disk")
 
 
-def load_finder(args: Namespace) -> "OneShotInferencer":
+def load_finder(args: Namespace) -> OneShotInferencer:
     """The inferencer that the options of `add_model_options` describe. This imports PyTorch."""
     from ait_osd import OneShotInferencer
 

@@ -62,7 +62,7 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _open_project(args: Namespace, stack: ExitStack) -> "Project":
+def _open_project(args: Namespace, stack: ExitStack) -> Project:
     from ait_osd.web.album import Album
     from ait_osd.web.project.importing import import_labels
     from ait_osd.web.project.locating import open_usual_store

@@ -41,11 +41,11 @@ class Pool(Sequence[Example]):
         image, x0, y0, x1, y1 = self._rows[index].tolist()
         return Example(self._paths[int(image)], (x0, y0, x1, y1))
 
-    def outside(self, path: str) -> "Pool":
+    def outside(self, path: str) -> Pool:
         """The examples in other images than `path`."""
         return Pool(self._paths, self._rows[self._paths[self._rows[:, 0].astype(int)] != path])
 
-    def sample(self, count: int, seed: str) -> "Pool":
+    def sample(self, count: int, seed: str) -> Pool:
         """At most `count` examples."""
         return Pool(self._paths, self._rows[random.Random(seed).sample(range(len(self)), min(count, len(self)))])
 

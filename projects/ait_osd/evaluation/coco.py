@@ -24,7 +24,7 @@ class CocoOutcome(NamedTuple):
     wanted: np.ndarray  # (S,) the number of objects to find
 
     @classmethod
-    def of(cls, search: Search) -> "CocoOutcome":
+    def of(cls, search: Search) -> CocoOutcome:
         sizes = [item.get("area") or box_areas(np.array(item["bbox"])) for item in search.objects]
         ignored = search.ignored | _outside_bounds(np.array(sizes))
         hits, misses = match(search, np.tile(THRESHOLDS, len(AREAS)), ignored)

@@ -24,7 +24,7 @@ class Reliability(NamedTuple):
     precisions: np.ndarray
 
     @classmethod
-    def of(cls, outcomes: Sequence[Outcome], weights: np.ndarray) -> "Reliability":
+    def of(cls, outcomes: Sequence[Outcome], weights: np.ndarray) -> Reliability:
         scores = np.concatenate([outcome.scores for outcome in outcomes]).astype(float)
         hits = np.concatenate([outcome.hits for outcome in outcomes])
         each = np.repeat(weights, [len(outcome.scores) for outcome in outcomes])

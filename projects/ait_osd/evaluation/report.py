@@ -36,7 +36,7 @@ class Report:
     path: Path | None = None
 
     @classmethod
-    def of(cls, labels: Labels, comparisons: Mapping[Path, Comparison], notes: Sequence[str]) -> "Report":
+    def of(cls, labels: Labels, comparisons: Mapping[Path, Comparison], notes: Sequence[str]) -> Report:
         scores, images = score(comparisons.values()), comparisons.items()
         scores = {name: scores[name] for name in labels.classes if name in scores}
         wrong = [(path, mistake) for path, comparison in images for mistake in false_alarms(comparison)]

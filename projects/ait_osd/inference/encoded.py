@@ -33,7 +33,7 @@ class EncodedWindow:
 
     def match(self, model: OneShotDetector, queries: Sequence[Query]) -> Sequence[InstanceData]:
         """On the CPU, where small steps are quicker. The latest answer is kept, for other thresholds or options."""
-        if len(queries) != len(self._asked) or not all(map(Query.equals, queries, self._asked)):
+        if len(queries) != len(self._asked) or not all(map(Query.equals, queries, self._asked, strict=True)):
             self._asked, self._answers = queries, [found.cpu() for found in model.match(self.target, queries)]
         return self._answers
 
@@ -68,12 +68,12 @@ class EncodedImage:
     @classmethod
     def of(
         cls, pixels: Tensor, encoder: str | None = None, tile: int | None = None, cache: FeatureCache | None = None
-    ) -> "EncodedImage":
+    ) -> EncodedImage:
         """With no window read yet."""
         return cls(pixels, (pixels.shape[2], pixels.shape[1]), encoder, tile=tile, cache=cache)
 
     @classmethod
-    def of_file(cls, path: str | PathLike, cache: FeatureCache, decode: bool) -> "EncodedImage":
+    def of_file(cls, path: str | PathLike, cache: FeatureCache, decode: bool) -> EncodedImage:
         """Unless it has to `decode`, a file that the cache knows is decoded only when its pixels are asked for."""
         picture, pixels = identify(path, cache)
         image = cls(Path(path).absolute() if pixels is None else pixels, size_in(picture), cache=cache)
@@ -109,7 +109,7 @@ class EncodedImage:
         """Let go of the pixels, which are those of this file. Their digest has to be taken first."""
         self.digest, self.source = self.digest, Path(path).absolute()
 
-    def without_views(self) -> "EncodedImage":
+    def without_views(self) -> EncodedImage:
         bare = copy(self)
         bare.views = {}
         return bare

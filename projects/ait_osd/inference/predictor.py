@@ -54,7 +54,7 @@ class TiledPredictor:
         self._read([(self, window) for window in self._windows])
 
     @classmethod
-    def start_together(cls, predictors: Sequence["TiledPredictor"]) -> None:
+    def start_together(cls, predictors: Sequence[TiledPredictor]) -> None:
         """Read each one's first batch of windows, in batches that may span images. They have one model and cache."""
         cls._read([(each, window) for each in predictors for window in each._windows[: batch_size(each.device)]])
 
@@ -78,7 +78,7 @@ class TiledPredictor:
             if query.templates and threshold != inf and "proposal" not in own[0]:  # a mask head may need a proposal
                 found = self._match_templates(query)
                 own.append(found[found.scores >= (self.model.usual_threshold if threshold is None else threshold)])
-        return list(map(Matches, map(_merged, parts), rejected))
+        return list(map(Matches, map(_merged, parts), rejected, strict=True))
 
     def views_for(self, query: Query, objects: np.ndarray) -> Iterator[EncodedWindow]:
         """Those that a search for `query` reads, if it finds these objects."""
@@ -173,18 +173,20 @@ class TiledPredictor:
         return self._image.views[window]
 
     @staticmethod
-    def _read(windows: Sequence[tuple["TiledPredictor", Window]]) -> None:
+    def _read(windows: Sequence[tuple[TiledPredictor, Window]]) -> None:
         """Give each predictor's image these views, unless it has them."""
         new = [(each, cast(Window, tuple(map(int, at)))) for each, at in windows if at not in each._image.views]
         if not new:
             return
         first = new[0][0]
-        targets = [target for batch in batched(new, batch_size(first.device)) for target in first._targets(batch)]
+        targets = [
+            target for batch in batched(new, batch_size(first.device), strict=False) for target in first._targets(batch)
+        ]
         views = ((each, each._as_view(window, target)) for (each, window), target in zip(new, targets, strict=True))
         for predictor, own in groupby(views, itemgetter(0)):
             predictor._image.keep(view for _, view in own)
 
-    def _targets(self, windows: Sequence[tuple["TiledPredictor", Window]]) -> list[Any]:
+    def _targets(self, windows: Sequence[tuple[TiledPredictor, Window]]) -> list[Any]:
         pixels = [partial(each._pixels_in, window) for each, window in windows]
         if not self.model.cacheable:
             return [self.model.with_image(each, None) for each in self.model.encode_target([read() for read in pixels])]

@@ -142,7 +142,7 @@ class Ledger:
             path.rename(next(backup for backup in backups if not os.path.lexists(backup)))
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-        except (FileExistsError, NotADirectoryError):
+        except FileExistsError, NotADirectoryError:
             return False
         return not path.exists() or self._may_delete(name)
 

@@ -33,7 +33,7 @@ class EvaluationJob:
 
     def __init__(
         self,
-        labels: "Labels",
+        labels: Labels,
         model: str,
         examples: Mapping[str, Sequence[Origin]],
         options: Mapping[str, Any],

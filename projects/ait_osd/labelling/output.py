@@ -163,7 +163,7 @@ def _input_within(inputs: Sequence[Path], folder: Path, names: Collection[str]) 
 def _read_state(folder: Path) -> dict:
     try:
         return json.loads((folder / PROGRESS / "state.json").read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
 
 

@@ -37,7 +37,7 @@ class Summary:
     near_misses: dict[str, tuple[float, str]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, export: Export, path: Path, notes: Sequence[str]) -> "Summary":
+    def of(cls, export: Export, path: Path, notes: Sequence[str]) -> Summary:
         objects, holding, truncated = (Counter(dict.fromkeys(export.labels.classes, 0)) for _ in range(3))
         images, detected, best = 0, set[str](), dict[str, tuple[float, str]]()
         for file, (found, _, _) in export.images():

@@ -83,9 +83,11 @@ class Worker:
         for is_video, group in groupby(sources, attrgetter("is_video")):
             steps = map(self._steps, group)
             if is_video:
-                yield from batched(chain.from_iterable(steps), self._batch_size)
+                yield from batched(chain.from_iterable(steps), self._batch_size, strict=False)
             else:
-                yield from (list(chain(*readers.map(list, some))) for some in batched(steps, self._batch_size))
+                yield from (
+                    list(chain(*readers.map(list, some))) for some in batched(steps, self._batch_size, strict=False)
+                )
 
     def _find(self, source: Source, image: EncodedImage) -> Detections | None:
         """An InputError is about the model, such as one that cannot be downloaded, unless the file has changed."""
@@ -156,7 +158,7 @@ def _annotated(frame: Frame, image: ImageLabels) -> Frame:
     return frame._replace(pixels=np.asarray(image.detections.plot(Image.fromarray(frame.pixels))))
 
 
-def _prefetched[T](items: Iterator[T]) -> Generator[T, None, None]:
+def _prefetched[T](items: Iterator[T]) -> Generator[T]:
     """Make each item in a thread while the one before is in use."""
     with ThreadPoolExecutor(1) as reader:
         upcoming = reader.submit(next, items, None)

@@ -45,7 +45,7 @@ class Detections:
     @classmethod
     def labelled(
         cls, boxes: Sequence, class_ids: Sequence[int], classes: Sequence[str], size: tuple[int, int], **extra: Any
-    ) -> "Detections":
+    ) -> Detections:
         """Boxes that a person gave."""
         corners, ones = np.array(boxes, float).reshape(-1, 4), np.ones(len(boxes))
         return cls(corners, ones, np.array(class_ids, int), ones > 0, classes, size, extra=extra)
@@ -53,7 +53,7 @@ class Detections:
     def __len__(self) -> int:
         return len(self.scores)
 
-    def __getitem__(self, index: Any) -> "Detections":
+    def __getitem__(self, index: Any) -> Detections:
         rows = np.atleast_1d(np.arange(len(self))[index])
         arrays = {name: getattr(self, name)[rows] for name in ("boxes", "scores", "class_ids", "given")}
         masks = self.cropped_masks and [self.cropped_masks[row] for row in rows]
@@ -68,7 +68,7 @@ class Detections:
         """(N,), True for a crowd or a difficult object from a label file."""
         return self.extra.get("ignore", np.zeros(len(self), bool))
 
-    def ignoring(self, rows: Sequence[int]) -> "Detections":
+    def ignoring(self, rows: Sequence[int]) -> Detections:
         """With these `rows` as the ignored ones, if there are any."""
         return replace(self, extra=self.extra | {"ignore": np.isin(np.arange(len(self)), rows)}) if rows else self
 
@@ -87,7 +87,7 @@ class Detections:
         columns = (values.tolist() for values in (self.class_ids, self.boxes, self.scores, self.given))
         return zip(*columns, self.cropped_masks or repeat(None), strict=False)
 
-    def rounded(self) -> "Detections":
+    def rounded(self) -> Detections:
         """As it is stored: the model's boxes to a hundredth of a pixel, and scores to five places."""
         boxes = np.where(self.given[:, None], self.boxes, self.boxes.round(2))
         return replace(self, boxes=boxes, scores=self.scores.round(5))

@@ -49,7 +49,7 @@ class CroppedMask(NamedTuple):
     pixels: np.ndarray
 
     @classmethod
-    def of(cls, mask: np.ndarray) -> "CroppedMask":
+    def of(cls, mask: np.ndarray) -> CroppedMask:
         rows = np.flatnonzero(mask.any(1))
         if not len(rows):
             return cls(0, 0, np.zeros((1, 1), bool))
@@ -58,7 +58,7 @@ class CroppedMask(NamedTuple):
         return cls(int(columns[0]), int(rows[0]), band[:, columns[0] : columns[-1] + 1].copy())
 
     @classmethod
-    def filling(cls, box: np.ndarray) -> "CroppedMask":
+    def filling(cls, box: np.ndarray) -> CroppedMask:
         """Every pixel that the (x0, y0, x1, y1) `box` reaches into."""
         x0, y0, x1, y1 = _pixel_bounds(box)
         return cls(x0, y0, np.ones((y1 - y0, x1 - x0), bool))
@@ -67,13 +67,13 @@ class CroppedMask(NamedTuple):
     def box(self) -> tuple[int, int, int, int]:
         return self.x, self.y, self.x + self.pixels.shape[1], self.y + self.pixels.shape[0]
 
-    def within(self, box: np.ndarray) -> "CroppedMask":
+    def within(self, box: np.ndarray) -> CroppedMask:
         """Without the pixels that `box` does not reach into."""
         x0, y0, x1, y1 = np.subtract(_pixel_bounds(box), [self.x, self.y] * 2).clip(min=0).tolist()
         part = self.of(self.pixels[y0:y1, x0:x1])
         return part._replace(x=self.x + x0 + part.x, y=self.y + y0 + part.y)
 
-    def mapped(self, scale: Sequence[float], offset: Sequence[int]) -> "CroppedMask":
+    def mapped(self, scale: Sequence[float], offset: Sequence[int]) -> CroppedMask:
         """The mask in an image where the pixel (x, y) of its own lies at (x, y) x `scale` + `offset`."""
         corners = np.reshape(self.box, (2, 2))
         start, stop = (corners * scale).round().astype(int)
@@ -97,7 +97,7 @@ class CroppedMask(NamedTuple):
         return [self.x, self.y, encode_masks(self.pixels[None])[0]]
 
     @classmethod
-    def from_json(cls, stored: list) -> "CroppedMask":
+    def from_json(cls, stored: list) -> CroppedMask:
         x, y, rle = stored
         return cls(x, y, coco_mask.decode(rle).astype(bool))
 

@@ -13,10 +13,10 @@ if TYPE_CHECKING:
 class Patch(NamedTuple):
     """An object in its picture: a (3, H, W) uint8 RGB image, and a box or None for the whole image."""
 
-    image: "Tensor"
+    image: Tensor
     box: Sequence[float] | None = None
 
-    def crop(self) -> "Tensor":
+    def crop(self) -> Tensor:
         """The pixels in the box, at least one. Coordinates are truncated, and the end row and column excluded."""
         if self.box is None:
             return self.image
@@ -29,7 +29,7 @@ class Patch(NamedTuple):
 class Template(NamedTuple):
     """An example's pixels (3, h, w), which may be scaled down from its `size`, as (width, height)."""
 
-    pixels: "Tensor"
+    pixels: Tensor
     size: tuple[int, int]
 
 
@@ -59,14 +59,14 @@ class Query:
     """
 
     name: str
-    positives: tuple["Tensor", ...]
-    negatives: tuple["Tensor", ...] = ()
+    positives: tuple[Tensor, ...]
+    negatives: tuple[Tensor, ...] = ()
     origins: tuple[Origin, ...] = ()
-    learnt: tuple[dict[str, "Tensor"], ...] = ()
+    learnt: tuple[dict[str, Tensor], ...] = ()
     threshold: float | None = None
     templates: tuple[Template, ...] = ()
 
-    def equals(self, other: "Query") -> bool:
+    def equals(self, other: Query) -> bool:
         """Whether a model gives both the same scores."""
         counts = [
             (query.name, len(query.positives), len(query.negatives), len(query.learnt)) for query in (self, other)
@@ -74,7 +74,7 @@ class Query:
         pairs = zip(self._tensors(), other._tensors(), strict=False)
         return counts[0] == counts[1] and all(ours is theirs or ours.equal(theirs) for ours, theirs in pairs)
 
-    def _tensors(self) -> list["Tensor"]:
+    def _tensors(self) -> list[Tensor]:
         return [*self.positives, *self.negatives, *(tensor for learnt in self.learnt for tensor in learnt.values())]
 
 

@@ -17,7 +17,7 @@ _SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _LEAST_OPAQUE = 0.1  # of what shows in a real alpha band; a measured band is hardly ever at its highest value
 
 
-def open_raw(file: BinaryIO, folder: Path) -> "RawTiff | None":
+def open_raw(file: BinaryIO, folder: Path) -> RawTiff | None:
     """The first page of a file that this module should read, and None for any other."""
     if file.read(4) not in _SIGNATURES:
         return None
@@ -48,7 +48,7 @@ class RawTiff:
         if page.dtype is None or page.dtype.kind not in "buif":
             raise ValueError("its samples are not real numbers.")
         with _damage_as_value_error():
-            if max(map(add, page.dataoffsets, page.databytecounts)) > page.parent.filehandle.size:
+            if max(map(add, page.dataoffsets, page.databytecounts, strict=True)) > page.parent.filehandle.size:
                 raise ValueError("it is cut short.")
             # tifffile's five axes are: separate bands, depth, height, width and interleaved bands.
             samples = page.asarray(squeeze=False, maxworkers=1)[:, 0]

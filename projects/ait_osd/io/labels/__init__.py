@@ -17,7 +17,7 @@ FRAMES = "frames"
 VAL_SHARE = 0.2
 
 
-def names_with_objects(labels: "Labels") -> list[str]:
+def names_with_objects(labels: Labels) -> list[str]:
     """The classes that there is an example of, in their order. An object that is to be ignored is no example."""
     names = set[str]()
     for found in (image.detections for file in labels.files for image in file.images):

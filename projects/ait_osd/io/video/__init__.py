@@ -32,7 +32,7 @@ class Frame(NamedTuple):
 
 def read_video(
     path: str | PathLike, every: int = 1, start: int = 0, on_damage: Callable[[str], None] = warnings.warn
-) -> Generator[Frame, None, None]:
+) -> Generator[Frame]:
     """Yield the frames whose number is a multiple of `every`, from `start` on.
 
     Frames that damage has made unreadable are left out, and the others keep their numbers. After the last frame,
@@ -58,7 +58,7 @@ def count_frames(path: str | PathLike) -> int:
         with open_video(path) as container:
             stream = container.streams.video[0]
             return stream.frames or round((container.duration or 0) / av.time_base * (stream.guessed_rate or 0))
-    except (av.FFmpegError, OSError, IndexError, UnicodeError):
+    except av.FFmpegError, OSError, IndexError, UnicodeError:
         return 0
 
 

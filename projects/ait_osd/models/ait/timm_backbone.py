@@ -46,7 +46,7 @@ class TimmBackbone(BaseModule):
         pretrained = timm.create_model(self.name, pretrained=True, pretrained_cfg_overlay=file, **self.options)
         self.network.load_state_dict(pretrained.state_dict())
 
-    def train(self, mode: bool = True) -> "TimmBackbone":
+    def train(self, mode: bool = True) -> TimmBackbone:
         super().train(mode)
         for module in self.modules():
             if hasattr(module, "running_mean"):

@@ -91,7 +91,7 @@ class Pretrained(nn.Module):
             return self._int8_graph()(images)
         return self._graphs(self.compute, images.to(self.mean.device))
 
-    def for_export(self, in_int8: bool) -> "Pretrained":
+    def for_export(self, in_int8: bool) -> Pretrained:
         """A copy to trace on the CPU: in fp32 with standard operators, or in int8 with ONNX Runtime's."""
         twin = copy(self)
         twin.reduced_precision = False

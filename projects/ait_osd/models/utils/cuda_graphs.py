@@ -62,6 +62,6 @@ class CudaGraphs(nn.Module):
         with torch.cuda.graph(graph, pool, capture_error_mode="thread_local"):
             return _Captured(graph, inputs, call(*inputs))
 
-    def _apply(self, *arguments: Any, **options: Any) -> "CudaGraphs":
+    def _apply(self, *arguments: Any, **options: Any) -> CudaGraphs:
         self._captured.clear()
         return self

@@ -32,7 +32,11 @@ async def feed(suggester: Suggester) -> AsyncIterator[dict]:
             listed = project.photos
             content["listing"] = list(map(described, listed))
         sources = ((photo, (project[photo], suggester.answers.get(photo), project.settings)) for photo in listed or ())
-        changed = ((photo, new) for photo, new in sources if photo not in sent or not all(map(is_, new, sent[photo])))
+        changed = (
+            (photo, new)
+            for photo, new in sources
+            if photo not in sent or not all(map(is_, new, sent[photo], strict=True))
+        )
         part = dict(islice(changed, _PHOTOS_A_LINE))
         sent |= part
         content["photos"] = [_entry(suggester, photo, labels) for photo, (labels, *_) in part.items()]

@@ -21,7 +21,7 @@ class _File(NamedTuple):
     date: int  # 0 for an upload
 
     @classmethod
-    def of(cls, photo: Photo) -> "_File":
+    def of(cls, photo: Photo) -> _File:
         return cls(photo.name, photo.checksum(), photo.stamp[0], 0 if photo.is_upload else photo.stamp[1])
 
 

@@ -61,7 +61,7 @@ class PhotoLabels:
     def takes_suggestions(self) -> bool:
         return self.status == "open" and not self.held and not self.removed
 
-    def without(self, name: str) -> "PhotoLabels":
+    def without(self, name: str) -> PhotoLabels:
         boxes = tuple(box for box in self.boxes if box.name != name)
         return replace(self, boxes=boxes) if boxes != self.boxes else self
 
@@ -89,7 +89,7 @@ class Settings:
     def id_of(self, name: str) -> str | None:
         return next((entry.id for entry in self.names if entry.name == name), None)
 
-    def with_name(self, key: str, name: str, colour: str | None = None) -> "Settings":
+    def with_name(self, key: str, name: str, colour: str | None = None) -> Settings:
         unused = (each for each in (colour, *_COLOURS) if each and all(entry.colour != each for entry in self.names))
         colour = next(unused, f"hsl({len(self.names) * 137 % 360} 90% 68%)")
         return replace(self, names=(*self.names, Name(key, name, colour)))

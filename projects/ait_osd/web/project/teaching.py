@@ -30,7 +30,7 @@ class TrainingSet(NamedTuple):
     threshold: float | None = None
 
     @classmethod
-    def of(cls, photos: Iterable[tuple[Photo, PhotoLabels]], settings: Settings) -> "TrainingSet":
+    def of(cls, photos: Iterable[tuple[Photo, PhotoLabels]], settings: Settings) -> TrainingSet:
         """Once a name has done photos, what is added to a started one waits until that is done too."""
         done, loose, names = defaultdict(list), [], settings.ids
         for photo, labels in photos:

@@ -51,7 +51,7 @@ class CocoReader:
         files = []
         for key, (path, name, size, objects) in images.items():
             boxes, ids, *columns = zip(*objects, strict=True) if objects else [()] * 5
-            crowd, area, segmentation = map(np.fromiter, columns, (bool, float, object))
+            crowd, area, segmentation = map(np.fromiter, columns, (bool, float, object), strict=True)
             found = Detections.labelled(boxes, ids, classes, size, crowd=crowd, area=area, segmentation=segmentation)
             files.append(FileLabels(path, name, [ImageLabels(clipped(self.checked(found, path)))], id=key))
         return Labels(classes, files, self._folder)

@@ -31,7 +31,7 @@ class Descriptors(NamedTuple):
         return torch.cat(self, -1)
 
     @classmethod
-    def unpack(cls, packed: Tensor) -> "Descriptors":
+    def unpack(cls, packed: Tensor) -> Descriptors:
         return cls(*packed.tensor_split(_STARTS, -1))
 
 

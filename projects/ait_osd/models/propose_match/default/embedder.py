@@ -98,7 +98,7 @@ class OwlDinoEmbedder(nn.Module):
     def _embed_all(self, images: Sequence[Proposals]) -> list[Tensor]:
         with full_precision(self.owl.mean):  # each network chooses its own
             grids = self.dino.feature_grids([proposals.image for proposals in images], self.cells)
-            return list(map(self._describe, images, grids))
+            return list(map(self._describe, images, grids, strict=True))
 
     def _describe(self, proposals: Proposals, grid: Tensor) -> Tensor:
         owl = proposals.features if isinstance(proposals.features, OwlBoxes) else self._nearest_owl(proposals)
@@ -141,7 +141,7 @@ class OwlDinoEmbedder(nn.Module):
         shift, scale, owl = (views[..., :1].softmax(1) * views[..., 1:]).sum(1).tensor_split([1, 2], 1)
 
         views, boxes = self._views(crops, self.dino_view, 1.0)
-        dino = torch.cat(list(map(pool, self.dino(views).unflatten(0, (-1, 2)).mean(1), boxes[:, None])))
+        dino = torch.cat(list(map(pool, self.dino(views).unflatten(0, (-1, 2)).mean(1), boxes[:, None], strict=True)))
         whole = owl.new_tensor([[0, 0, 1, 1]])
         colour = torch.cat([pool(colour_bins(crop, owl.device), whole) for crop in crops])
         geometry = _geometry(owl.new_tensor([crop.shape[:0:-1] for crop in crops]), in_scene=False)

@@ -29,12 +29,12 @@ class Examples(NamedTuple):
         return [descriptor_width(dino_width), 2 * NUM_NEIGHBOUR_STATISTICS, dino_width, EXAMPLE_TOKENS * dino_width]
 
     @classmethod
-    def unpack(cls, packed: Tensor, dino_width: int) -> "Examples":
+    def unpack(cls, packed: Tensor, dino_width: int) -> Examples:
         widths = cls.widths(dino_width)
         descriptors, neighbours, scene, tokens = pad(packed, (0, sum(widths) - packed.shape[1])).split(widths, 1)
         return cls(descriptors, neighbours.unflatten(1, (2, -1)), scene, tokens.unflatten(1, (EXAMPLE_TOKENS, -1)))
 
-    def take(self, rows: Tensor | slice | list[int]) -> "Examples":
+    def take(self, rows: Tensor | slice | list[int]) -> Examples:
         return Examples(*(values[rows] for values in self))
 
 

@@ -43,7 +43,7 @@ class Episode:
     counted: Tensor
     crops: Crops | None = None
 
-    def to(self, device: torch.device) -> "Episode":
+    def to(self, device: torch.device) -> Episode:
         moved = {name: value.to(device) for name, value in vars(self).items() if isinstance(value, Tensor)}
         crops = self.crops and Crops(*(values.to(device) for values in self.crops))
         return Episode(**moved, counts=self.counts, crops=crops)
@@ -63,7 +63,7 @@ class Batch(NamedTuple):
 
     @classmethod
     @torch.no_grad()
-    def of(cls, matcher: "LearnedMatcher", episodes: Sequence[Episode]) -> "Batch":
+    def of(cls, matcher: LearnedMatcher, episodes: Sequence[Episode]) -> Batch:
         parts = []
         for index, one in enumerate([episode.to(matcher.vocabulary.names.device) for episode in episodes]):
             proposals = ProposalFeatures(one.boxes.float(), one.embeddings.float(), matcher.vocabulary, one.crops)
@@ -78,7 +78,7 @@ class Batch(NamedTuple):
         return self.relations[self.image[:, None, None], shortlist[:, :, None], shortlist[:, None]]
 
 
-def matcher_losses(matcher: "LearnedMatcher", batch: Batch) -> dict[str, Tensor]:
+def matcher_losses(matcher: LearnedMatcher, batch: Batch) -> dict[str, Tensor]:
     output, same_image = matcher(batch.features, batch.relations_in), batch.image[:, None] == batch.image
     on_object = (5 * (batch.overlap - MIN_OVERLAP) + 0.5).clamp(0, 1)
     loss_screen = _mean_of_sums(output.coarse_logits, on_object * batch.overlap, batch.counted, same_image)

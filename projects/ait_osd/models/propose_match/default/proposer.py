@@ -26,4 +26,4 @@ class OwlProposer(OwlViT):
             found = self(torch.stack([stretch(image, size, size) for image in images]))
         boxes = found.boxes * found.boxes.new_tensor([image.shape[:0:-1] * 2 for image in images])[:, None]
         features = map(OwlBoxes._make, zip(*found, strict=True))
-        return list(map(Proposals, images, boxes, found.objectness_logits().sigmoid(), features))
+        return list(map(Proposals, images, boxes, found.objectness_logits().sigmoid(), features, strict=True))

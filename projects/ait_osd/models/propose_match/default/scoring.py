@@ -26,7 +26,7 @@ _RANKING = 0.05  # the share of its score that a match keeps above the threshold
 
 
 class Scorer:
-    def __init__(self, matcher: "LearnedMatcher", proposals: Proposals, embeddings: Tensor) -> None:
+    def __init__(self, matcher: LearnedMatcher, proposals: Proposals, embeddings: Tensor) -> None:
         self._matcher, self._proposals, self._embeddings = matcher, proposals, embeddings
 
     @cached_property
@@ -59,10 +59,10 @@ class Scorer:
             joined, counts = Examples(*map(torch.cat, zip(*asked, strict=True))), [len(one.scene) for one in asked]
             for output in self._outputs(joined, counts):
                 scores = output.logits.sigmoid()
-                priors = map(Prior, output.coarse_logits, output.spread(scores))
+                priors = map(Prior, output.coarse_logits, output.spread(scores), strict=True)
                 yield from zip(output.spread(scores * self._matcher.nms(output)), priors, strict=True)
 
-    def _outputs(self, examples: Examples, counts: Sequence[int]) -> list["MatcherOutput"]:
+    def _outputs(self, examples: Examples, counts: Sequence[int]) -> list[MatcherOutput]:
         """A batch costs the square of its longest shortlist for each query. So a CPU takes like lengths together."""
         matcher = self._matcher
         if output := matcher.replay(self._proposals, self._embeddings, examples, counts):

@@ -38,7 +38,7 @@ def read_proposals(dino: Dino, images: Sequence[Proposals], count: int) -> list[
     ]
     tokens = dino.tokens(torch.cat(crops))
     tokens = (127 * normalize(tokens, p=torch.inf, dim=-1)).round().to(torch.int8)
-    return list(map(Crops, rows, tokens.split(list(map(len, rows)))))
+    return list(map(Crops, rows, tokens.split(list(map(len, rows))), strict=True))
 
 
 def read_examples(dino: Dino, crops: Sequence[Tensor]) -> Tensor:

@@ -75,7 +75,7 @@ class MaskDETR(DETR):
         if self._random_classes:
             raise InputError(f"This DETR has no weights for {', '.join(self._random_classes)}. Train it first.")
 
-    def train(self, mode: bool = True) -> "MaskDETR":
+    def train(self, mode: bool = True) -> MaskDETR:
         return super().train(mode and not self.frozen_boxes)  # the mask head is the same in both modes
 
     def run(self, inputs: Tensor, samples: Sequence[DetDataSample]) -> tuple[Tensor, Tensor, DETRFeatures]:

@@ -25,7 +25,7 @@ class Prior(NamedTuple):
     logits: Tensor  # from each proposal alone
     scores: Tensor  # from all of them together, before NMS
 
-    def take(self, rows: Tensor) -> "Prior":
+    def take(self, rows: Tensor) -> Prior:
         return Prior(self.logits[rows], self.scores[rows])
 
 
@@ -63,7 +63,7 @@ class Classifier:
         scores = torch.zeros_like(objectness).index_copy_(0, rows[kept], (features @ self.calibration).sigmoid())
         return scores, boxes.index_copy(0, rows, moved)
 
-    def with_examples(self, examples: Tensor, fits: Tensor) -> "Classifier":
+    def with_examples(self, examples: Tensor, fits: Tensor) -> Classifier:
         """Fitted again with those of the packed `examples` that are new to it, whose `fits` are 1 or 0."""
         is_new = (examples[:, None] != self.examples).any(2).all(1)
         vectors, fits = example_vectors(examples[is_new], self.mean, self.anchors), fits[is_new]

@@ -30,7 +30,7 @@ class Samples(NamedTuple):
     truth: Tensor  # and its box
 
     @classmethod
-    def of(cls, index: int, window: LabelledWindow, mean: Tensor) -> "Samples":
+    def of(cls, index: int, window: LabelledWindow, mean: Tensor) -> Samples:
         """Without the proposals that lie on an ignored object alone."""
         found = window.target.proposals
         vectors = proposal_vectors(found.relative_boxes, found.objectness, window.target.embeddings, mean).cpu()
@@ -46,17 +46,17 @@ class Samples(NamedTuple):
         return rows.take((iou >= MIN_OVERLAP) | ~is_ignored)
 
     @classmethod
-    def cat(cls, parts: Iterable["Samples"]) -> "Samples":
+    def cat(cls, parts: Iterable[Samples]) -> Samples:
         return cls(*map(torch.cat, zip(*parts, strict=True)))
 
     @property
     def fits(self) -> Tensor:
         return ((self.iou - NO_FIT) / (FULL_FIT - NO_FIT)).clamp(0, 1)
 
-    def take(self, rows: Tensor) -> "Samples":
+    def take(self, rows: Tensor) -> Samples:
         return Samples(*(values[rows] for values in self))
 
-    def choose(self, anchors: Tensor, draw: torch.Generator) -> "Samples":
+    def choose(self, anchors: Tensor, draw: torch.Generator) -> Samples:
         """A bounded number: proposals on objects, the others that are most like the `anchors`, and some at random."""
         shuffled = torch.randperm(len(self.iou), generator=draw)
         positives, negatives = shuffled[self.iou[shuffled] > NO_FIT], shuffled[self.iou[shuffled] <= NO_FIT]

@@ -97,8 +97,11 @@ class Episodes(SplitDataset):
         self._features, (rank, processes) = TrainingFeatures(self._folder), get_dist_info()
         images = {image["img_path"]: image for image in map(self.get_data_info, range(len(self)))}
         examples = sorted({example for pool in self.pools.values() for example in pool})
-        work = [partial(self._features.add_images, batch, detector) for batch in batched(images.values(), _BATCH)]
-        crops = [partial(self._features.crops, batch, detector) for batch in batched(examples, _BATCH)]
+        work = [
+            partial(self._features.add_images, batch, detector)
+            for batch in batched(images.values(), _BATCH, strict=False)
+        ]
+        crops = [partial(self._features.crops, batch, detector) for batch in batched(examples, _BATCH, strict=False)]
         for step in tqdm([*work, *crops][rank::processes], "Encoding", disable=None if rank == 0 else True):
             step()
         barrier()
