@@ -21,10 +21,11 @@ _SHARES = [25, *[1] * (len(_CLASSES) - 1)]  # as in COCO, one class has far more
 
 
 def write_photos(count: int) -> None:
-    """small.jpg, the 12-megapixel large.jpg, query.jpg, and `count` like the first in data/coco, with annotations."""
+    """small.jpg, its near copy twin.jpg, large.jpg of 12 megapixels, query.jpg, and `count` photos in data/coco."""
     originals = data.coffee(), data.astronaut(), data.chelsea(), data.rocket(), data.stereo_motorcycle()[0]
     photos = [Image.fromarray(pixels).resize(SIZE) for pixels in originals]
     photos[0].save("small.jpg", quality=90)
+    photos[0].save("twin.jpg", quality=89)
     photos[0].crop((220, 20, 560, 460)).save("query.jpg", quality=90)
     photos[-1].resize((4000, 3000)).save("large.jpg", quality=90)
 

@@ -49,7 +49,8 @@ def python_call(
         finder.cache = FeatureCache(mkdtemp(dir="."))
     examples = [finder.encode(read_image("query.jpg")[:, i:]) for i in range(min(names, _DISTINCT_EXAMPLES))]
     queries = [replace(query, name=str(i)) for i, query in zip(range(names), cycle(examples))]
-    return _median_time(lambda: finder.detect(image, queries, masks=masks))
+    images = cycle([image, "twin.jpg"] if masks else [image])  # SAM keeps the latest image's features
+    return _median_time(lambda: finder.detect(next(images), queries, masks=masks))
 
 
 def without_int8() -> float:
