@@ -25,7 +25,7 @@ from .images.notices import warn_once
 
 Tensors = dict[str, Tensor]
 
-DEFAULT_GIGABYTES = 16  # about 14,000 windows of the default model
+DEFAULT_GIGABYTES = 16  # about 10,000 windows of the default model
 _SUBFOLDER = "ait-osd-features"
 _OUR_FILES = re.compile(r"[0-9a-f]{64}\.(entry|\w+\.partial)")  # a kill can leave a partial one
 _CRC_BYTES = 4
