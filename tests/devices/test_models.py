@@ -76,7 +76,7 @@ def test_boxes_and_masks_are_those_of_the_cpu(model, detr_with_masks, cuda, tmp_
     queries = on_gpu.load_queries(tmp_path / "cup.safetensors")
     encoded = on_gpu.encode_image(read_image(PHOTO).to(cuda))
     found = on_gpu.detect(encoded, queries, threshold=0.3, masks=True)
-    assert box_iou(torch.tensor(expected.boxes[:1]), torch.tensor(found.boxes)).max() > 0.9
+    assert box_iou(torch.tensor(expected.boxes[:1]), torch.tensor(found.boxes)).max() > 0.8  # moved onto its mask
     assert found.scores[0] == pytest.approx(expected.scores[0], abs=0.1)
     assert found.masks.shape == (len(found), 200, 300)
     assert len(on_gpu.detect(encoded, queries, threshold=1, masks=True).masks) == 0

@@ -131,9 +131,9 @@ def test_small_objects_in_a_large_photo_need_the_tiles(finder, coin):
         piece, y = COINS.crop(coins()[index]).resize((90, 90)), 100 + 330 * (index % 4)
         photo.paste(piece, (x, y))
         boxes.append((x, y, x + 90, y + 90))
-    tiled = hits(finder.detect(photo, coin, threshold=0.3), boxes)
+    tiled = hits(finder.detect(photo, coin, threshold=0.6), boxes)
     assert tiled.max() == 1
-    assert tiled.sum() >= 11 > hits(finder.detect(photo, coin, threshold=0.3, tile=0), boxes).sum()
+    assert tiled.sum() >= 11 > hits(finder.detect(photo, coin, threshold=0.6, tile=0), boxes).sum()
 
 
 def test_the_command_needs_no_model(tmp_path):

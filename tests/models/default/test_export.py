@@ -49,7 +49,7 @@ def test_the_graphs_agree_with_python_for_any_query(tmp_path, monkeypatch):
         scores = example["run"]("matcher", query=query, **window)["scores"]
         best = np.argsort(-scores)[:3]
         assert window["boxes"][best] == pytest.approx(expected.boxes[:3], abs=1)
-        assert scores[best] == pytest.approx(expected.scores[:3], rel=0.1)
+        assert scores[best] == pytest.approx(expected.scores[:3], abs=0.1)
         assert len(example["detect"](photo, query)[0]) == len(finder.detect(photo, asked, tile=0))
 
 

@@ -69,8 +69,8 @@ def counts(found):
 
 def test_unlabelled_look_alikes_are_learnt_as_negatives(finder, target, silver):
     examples_alone = replace(silver, learnt=(), threshold=None)
-    assert counts(finder.detect(target, examples_alone, threshold=0.1))[0] >= 3
-    assert counts(finder.detect(target, silver, threshold=0.1))[0] == 0
+    assert counts(finder.detect(target, examples_alone, threshold=0.25))[0] >= 3
+    assert counts(finder.detect(target, silver, threshold=0.25))[0] == 0
     assert counts(found := finder.detect(target, silver)) == [0, 6]
     assert len(found) == 6
     assert found.scores.min() > 0.8

@@ -15,5 +15,5 @@ def window_threshold(scores: Tensor, highest: float) -> Tensor:
     """The one with the best expected F1 if the (N,) probabilities add up to an object, but at most `highest`."""
     ranked = (scores * (scores > _NOISE)).sort(descending=True).values
     objects, reported = ranked.sum(), torch.arange(1, len(ranked) + 1, device=scores.device)
-    half_f1 = (ranked.cumsum(0) / (reported + objects)).amax()
+    half_f1 = (ranked.cumsum(0) / (reported + objects)).amax(0)
     return torch.where((objects >= 1) & (ranked[0] >= _LEAST_BEST), half_f1.clamp(max=highest), highest)
