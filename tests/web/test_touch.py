@@ -18,6 +18,7 @@ def swipe(tab, *fingers):
             for number, ((x0, y0), (x1, y1)) in enumerate(paths)
         ]
         session.send("Input.dispatchTouchEvent", {"type": "touchMove" if step else "touchStart", "touchPoints": points})
+    tab.page.wait_for_timeout(150)  # a finger that lifts at speed starts a fling, and the next tap only stops that
     session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
 
@@ -30,6 +31,7 @@ def test_on_a_phone_a_swipe_scrolls_and_only_draw_draws(client, visit):
     tab.expect_counts("5 boxes in 3 photos")
     assert tab.boxes(".given") == [pytest.approx(RED_BOX, abs=1)]
     tab["#draw"].tap()
+    expect(tab["#draw"]).to_have_attribute("aria-pressed", "false")
 
     tab.page.touchscreen.tap(*tab.on_screen(*middle(RUST_BOX)))
     tab.button("Delete").tap()
