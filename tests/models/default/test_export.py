@@ -11,6 +11,7 @@ from torch import nn
 
 from ait_osd import OneShotInferencer
 from ait_osd.models.pretrained.base import Pretrained
+from ait_osd.models.propose_match.default.decision import window_threshold
 from ait_osd.models.utils.precision import has_onnx_runtime
 from tests.blobs import CONFIG
 from tests.support import command
@@ -45,12 +46,15 @@ def test_the_graphs_agree_with_python_for_any_query(tmp_path, monkeypatch):
     window, proposals = example["run"]("encoder", image=photo), example["run"]("encoder", image=scene)["boxes"]
     for box in proposals[[200, 400]].round():
         query = example["encode"](scene, box)
-        expected = finder.detect(photo, asked := finder.encode(scene, box), threshold=1e-9, tile=0)
+        expected = finder.detect(photo, finder.encode(scene, box), threshold=1e-9, tile=0)
         scores = example["run"]("matcher", query=query, **window)["scores"]
         best = np.argsort(-scores)[:3]
         assert window["boxes"][best] == pytest.approx(expected.boxes[:3], abs=1)
         assert scores[best] == pytest.approx(expected.scores[:3], abs=0.1)
-        assert len(example["detect"](photo, query)[0]) == len(finder.detect(photo, asked, tile=0))
+        assert (
+            len(example["detect"](photo, query)[0])
+            == (scores >= float(window_threshold(torch.tensor(scores), 0.6))).sum()
+        )
 
 
 @pytest.mark.parametrize(
