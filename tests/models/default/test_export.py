@@ -10,8 +10,10 @@ from skimage import data
 from torch import nn
 
 from ait_osd import OneShotInferencer
+from ait_osd.io.images.tensors import read_image
+from ait_osd.models import Proposals, Query
 from ait_osd.models.pretrained.base import Pretrained
-from ait_osd.models.propose_match.default.decision import window_threshold
+from ait_osd.models.propose_match.parts import Crops
 from ait_osd.models.utils.precision import has_onnx_runtime
 from tests.blobs import CONFIG
 from tests.support import command
@@ -44,17 +46,21 @@ def test_the_graphs_agree_with_python_for_any_query(tmp_path, monkeypatch):
     exec(EXAMPLE, example := {})
     finder, scene, photo = OneShotInferencer(cache=False), data.chelsea()[:200, :300], data.coffee()[::2, ::2]
     window, proposals = example["run"]("encoder", image=photo), example["run"]("encoder", image=scene)["boxes"]
+    [target] = finder.model.encode_target([read_image(photo)])
+    assert np.abs(window["boxes"] - target.proposals.boxes.numpy()).mean() < 0.5
+    assert torch.cosine_similarity(torch.tensor(window["embeddings"]), target.embeddings).min() > 0.99
+
+    # Resizing rounds differently, which can change the choice of crops. So both matchers get the graph's window.
+    boxes, objectness, embeddings, *crops = map(torch.tensor, window.values())
+    same = Proposals(None, boxes, objectness, size=(300, 200), crops=Crops(*crops))
     for box in proposals[[200, 400]].round():
-        query = example["encode"](scene, box)
-        expected = finder.detect(photo, finder.encode(scene, box), threshold=1e-9, tile=0)
-        scores = example["run"]("matcher", query=query, **window)["scores"]
-        best = np.argsort(-scores)[:3]
-        assert window["boxes"][best] == pytest.approx(expected.boxes[:3], abs=1)
-        assert scores[best] == pytest.approx(expected.scores[:3], abs=0.1)
-        assert (
-            len(example["detect"](photo, query)[0])
-            == (scores >= float(window_threshold(torch.tensor(scores), 0.6))).sum()
-        )
+        query = torch.tensor(example["encode"](scene, box))
+        assert torch.cosine_similarity(query, finder.encode(scene, box).positives[0], 0) > 0.99
+        scores, accepted, _ = finder.model.matcher.match(same, embeddings, Query("", (query,)))
+        found = example["run"]("matcher", query=query.numpy(), **window)
+        differences = np.abs(found["scores"] - scores.detach().numpy())[found["scores"] > 0]
+        assert np.quantile(differences, 0.9) < 0.01  # a near tie in NMS may go either way
+        assert len(example["detect"](photo, query.numpy())[0]) == pytest.approx(int(accepted.sum()), abs=2)
 
 
 @pytest.mark.parametrize(

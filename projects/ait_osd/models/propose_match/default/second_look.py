@@ -86,7 +86,7 @@ def compare(examples: Tensor, crops: Tensor) -> CropSimilarities:
     our_layouts = normalize(our_patches - mean_patches, dim=-1) * weights[:, None]
     by_rotation = their_class @ our_class.T
     return CropSimilarities(
-        patches=best_of_theirs @ weights,
+        patches=(best_of_theirs * weights).sum(-1),  # as a product with a vector, it comes out wrong in ONNX
         centred_class_token=(normalize(their_class - mean_class, dim=-1) @ normalize(our_class - mean_class).T).amax(1),
         centred_layout=(layouts.flatten(2) @ our_layouts.flatten(1).T).amax(0),
         centred_patches=(centred.amax(3).mT + centred.amax(1)) @ weights / 2,
